@@ -1,0 +1,1 @@
+"""Versioned datasets, leak-free splits and a leaderboard for instrument recognition."""

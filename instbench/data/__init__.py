@@ -1,0 +1,1 @@
+"""Manifests: how they are built, split, versioned, audited and matched with audio."""

@@ -1,0 +1,1 @@
+"""Recipes, the fold runner, searches, metrics and results."""

@@ -1,0 +1,1 @@
+"""Datasets and results on their way to and from other people."""

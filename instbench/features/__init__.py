@@ -1,0 +1,1 @@
+"""Feature sets, their registry and their store."""

@@ -1,0 +1,63 @@
+"""Guignard and Kehoe's features: the strongest spectral peaks of a whole clip."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from instbench.arrays import Floats
+
+VERSION = 1
+LOWEST_HZ = 20.0
+
+
+class Peak(NamedTuple):
+    frequency: float
+    power: float
+    amplitude: float
+
+
+def spectrum(samples: Floats, rate: int) -> tuple[Floats, Floats]:
+    """Each DFT bin's frequency, and its share of the clip's energy, from 20 Hz up."""
+    signal = samples.astype(np.float64)
+    bins = np.fft.rfft(signal - signal.mean())
+    power = bins.real**2 + bins.imag**2
+    # Every bin but DC and Nyquist also stands for its negative frequency.
+    power[1 : (len(signal) + 1) // 2] *= 2
+    frequencies = np.arange(len(power)) * rate / len(signal)
+    first = np.searchsorted(frequencies, LOWEST_HZ)
+    return frequencies[first:], power[first:] / (power.sum() or 1.0)
+
+
+def band(frequency: float, band_cents: float) -> tuple[float, float]:
+    """The edges, in Hz, of the band around a peak."""
+    ratio = 2 ** (band_cents / 1200)
+    return frequency / ratio, frequency * ratio
+
+
+def strongest_peaks(
+    frequencies: Floats, shares: Floats, peaks: int, band_cents: float
+) -> list[Peak]:
+    """Take the strongest remaining bin and remove its band, `peaks` times; sort by band power."""
+    remaining = shares.copy()
+    found = []
+    while len(found) < peaks and remaining.size and remaining[top := remaining.argmax()] > 0:
+        low, high = band(frequencies[top], band_cents)
+        inside = remaining[frequencies.searchsorted(low) : frequencies.searchsorted(high, "right")]
+        found.append(Peak(frequencies[top], inside.sum(), np.sqrt(remaining[top])))
+        inside[:] = 0
+    found.sort(key=lambda peak: -peak.power)
+    return found + [Peak(0.0, 0.0, 0.0)] * (peaks - len(found))
+
+
+def features(
+    samples: Floats, rate: int, peaks: int = 10, band_cents: float = 50.0
+) -> dict[str, float]:
+    """Frequency, power and amplitude of the strongest peaks; a band is +-`band_cents` wide."""
+    if peaks < 1 or band_cents < 0:
+        raise ValueError("peaks must be at least 1, and band_cents at least 0")
+    found = strongest_peaks(*spectrum(samples, rate), peaks, band_cents)
+    return {
+        f"{quantity}_{rank}": value
+        for rank, peak in enumerate(found, start=1)
+        for quantity, value in zip(Peak._fields, peak, strict=True)
+    }

@@ -1,0 +1,81 @@
+"""The one way that work is spread: joblib, on threads, processes or a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import Literal, TypeVar
+
+from instbench.errors import InstbenchError
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+_jobs: ContextVar[int] = ContextVar("jobs", default=-1)
+_in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
+
+
+@contextmanager
+def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
+    """Inside this block, use `jobs` cores (default: all) or the Dask cluster at `scheduler`."""
+    with ExitStack() as stack:
+        if jobs:
+            stack.callback(_jobs.reset, _jobs.set(jobs))
+        if scheduler:
+            stack.enter_context(_cluster(scheduler))
+        yield
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    import joblib
+
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InstbenchError(
+            '--scheduler needs Dask. In a clone of instbench, run: pip install ".[cluster]"'
+        ) from None
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InstbenchError(
+            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
+        ) from None
+    with client, joblib.parallel_config(backend="dask"):
+        yield
+
+
+def in_worker() -> bool:
+    """Whether this code was called by `spread`, where a progress bar would be one of many."""
+    return _in_worker.get()
+
+
+def spread(
+    function: Callable[[Item], Answer],
+    items: Sequence[Item],
+    on: Literal["threads", "processes", "local threads"] = "threads",
+) -> Iterator[Answer]:
+    """Yield `function(item)` for each item, in order, computed in parallel.
+
+    Threads suit work that releases the GIL. A cluster takes over all but "local threads", which
+    may share memory. Calls nested in a worker run in sequence, so cores are never oversubscribed.
+    """
+    if len(items) < 2 or in_worker():
+        yield from map(function, items)
+        return
+
+    import joblib
+    from threadpoolctl import threadpool_limits
+
+    where = {"require": "sharedmem"} if on == "local threads" else {"prefer": on}
+    pool = joblib.Parallel(n_jobs=_jobs.get(), return_as="generator", batch_size=1, **where)
+    with threadpool_limits(1):
+        yield from pool(joblib.delayed(_work)(function, item) for item in items)
+
+
+def _work(function: Callable[[Item], Answer], item: Item) -> Answer:
+    token = _in_worker.set(True)
+    try:
+        return function(item)
+    finally:
+        _in_worker.reset(token)

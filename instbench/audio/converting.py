@@ -1,0 +1,76 @@
+"""Resampling, and encoding as WAV or MP3."""
+
+import io
+import wave
+
+import numpy as np
+
+from instbench.arrays import Floats
+from instbench.audio.backends import read_frames
+from instbench.audio.decoding import mix_down
+
+_MPEG1_KBPS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
+_MPEG2_KBPS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
+# The bit rates that MP3 allows at each of its sample rates.
+_MP3_KBPS = {
+    **dict.fromkeys((8000, 11025, 12000), _MPEG2_KBPS[:8]),
+    **dict.fromkeys((16000, 22050, 24000), _MPEG2_KBPS),
+    **dict.fromkeys((32000, 44100, 48000), _MPEG1_KBPS),
+}
+
+
+def resample(samples: Floats, rate: int, target: int) -> Floats:
+    """The same sound at `target` Hz, as float32. Equal to `librosa.resample`'s default."""
+    samples = np.asarray(samples, np.float32)
+    if rate == target:
+        return samples
+    import soxr
+
+    length = int(np.ceil(len(samples) * (target / rate)))
+    return _with_length(soxr.resample(samples, rate, target, "HQ"), length)
+
+
+def encode_wav(samples: Floats, rate: int) -> bytes:
+    """Mono 16-bit WAV with the plain 44-byte header."""
+    pcm = np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16)
+    buffer = io.BytesIO()
+    with wave.open(buffer, "wb") as file:
+        file.setparams((1, 2, rate, len(pcm), "NONE", ""))
+        file.writeframes(pcm.tobytes())
+    return buffer.getvalue()
+
+
+def cut_to_wav(data: bytes, seconds: float) -> bytes:
+    """The start of any audio file, as mono 16-bit WAV at its own rate."""
+    values, rate, _ = read_frames(data, "float64")
+    return encode_wav(mix_down(values[: round(seconds * rate)]), rate)
+
+
+def encode_mp3(samples: Floats, rate: int, kbps: int) -> bytes:
+    """Mono constant-bit-rate MP3, at the nearest sample rate for which MP3 allows `kbps`."""
+    import av
+
+    rates = [candidate for candidate, allowed in _MP3_KBPS.items() if kbps in allowed]
+    if not rates:
+        choices = sorted({*_MPEG1_KBPS, *_MPEG2_KBPS})
+        raise ValueError(f"MP3 has no bit rate of {kbps} kbps; choose from {choices}")
+    target = min(rates, key=lambda candidate: abs(candidate - rate))
+    plane = np.ascontiguousarray(resample(samples, rate, target))[np.newaxis]
+    frame = av.AudioFrame.from_ndarray(plane, format="fltp", layout="mono")
+    frame.sample_rate, frame.pts = target, 0
+    buffer = io.BytesIO()
+    with av.open(buffer, "w", format="mp3") as container:
+        stream = container.add_stream("libmp3lame", target, layout="mono", bit_rate=kbps * 1000)
+        container.mux(stream.encode(frame) + stream.encode(None))
+    return buffer.getvalue()
+
+
+def through_mp3(samples: Floats, rate: int, kbps: int) -> tuple[Floats, int]:
+    """The samples and rate after an MP3 round trip, aligned with the input and as long."""
+    values, new_rate, _ = read_frames(encode_mp3(samples, rate, kbps))
+    return _with_length(values[:, 0], round(len(samples) * new_rate / rate)), new_rate
+
+
+def _with_length(samples: Floats, length: int) -> Floats:
+    missing = length - len(samples)
+    return np.pad(samples, (0, missing)) if missing > 0 else samples[:length]

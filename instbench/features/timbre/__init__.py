@@ -1,0 +1,19 @@
+"""The timbre of one note or hit: its envelope, its bands over time, and its partials.
+
+Everything is measured on the first second after the onset, below 10 kHz, in decibels relative to
+the note itself. Gain, sample rate, DC and leading silence therefore don't move the values.
+"""
+
+from instbench.arrays import Floats
+from instbench.features.timbre.bands import band_features, envelope_features
+from instbench.features.timbre.note import first_note
+from instbench.features.timbre.partials import partial_features
+
+VERSION = 1
+
+
+def features(samples: Floats, rate: int) -> dict[str, float]:
+    """Envelope, band levels, pitch and partials of the first second after the onset."""
+    note = first_note(samples, rate)
+    values = envelope_features(note) | band_features(note) | partial_features(note)
+    return {name: float(value) for name, value in values.items()}

@@ -1,0 +1,79 @@
+"""Cut a clip down to one note at a fixed rate and level, and take spectra of its parts."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from instbench.arrays import Floats
+from instbench.audio import resample
+
+RATE = 22_050
+TOP_HZ = 10_000.0  # The highest frequency that resampling to RATE leaves alone.
+LEAD = 110  # Samples kept before the onset: 5 ms.
+TINY = 1e-12
+
+
+class Spectrum(NamedTuple):
+    hertz: Floats
+    power: Floats
+
+    def between(self, edges: Floats) -> Floats:
+        """The power between neighbouring edges. A bin that an edge crosses is shared."""
+        below = np.interp(edges, self.hertz + self.hertz[1] / 2, np.cumsum(self.power))
+        return np.diff(below)
+
+
+def decibels(ratio: Floats | float, floor: float) -> Floats:
+    """A power ratio in dB, levelling off at `floor` so that faint noise and silence look alike."""
+    return np.asarray(10 * np.log10(np.maximum(ratio, 0) + 10 ** (floor / 10)))
+
+
+def named(pattern: str, keys: Iterable[float], values: Iterable[float]) -> dict[str, float]:
+    """One column for each key, which is rounded and put into `pattern`."""
+    return {pattern.format(round(key)): value for key, value in zip(keys, values, strict=True)}
+
+
+def rough_start(samples: Floats, rate: int) -> int:
+    """A position shortly before the first loud sample."""
+    size = np.abs(samples - samples.mean())
+    return max(0, int(np.argmax(size >= size.max() / 4)) - rate // 8)
+
+
+def onset(signal: Floats) -> int:
+    """Where the energy of the last 10 ms first comes within 17 dB of its highest value."""
+    energy = np.cumsum(np.pad(signal**2, (2 * LEAD, 0)))
+    recent = energy[2 * LEAD :] - energy[: -2 * LEAD]
+    return int(np.argmax(recent >= recent.max() / 50))
+
+
+def first_note(samples: Floats, rate: int) -> Floats:
+    """One second at RATE from just before the onset, with unit energy, padded with silence."""
+    from scipy.signal import butter, sosfilt
+
+    sounding = samples != 0
+    if not sounding.any():
+        return np.zeros(RATE)
+    samples = samples[sounding.argmax() :]
+    start = rough_start(samples, rate)
+    excerpt = samples[start : start + rate * 5 // 4].astype(np.float64)
+    excerpt -= excerpt.mean()
+    excerpt /= np.abs(excerpt).max() or 1.0
+    padded = np.pad(excerpt, (rate // 50, rate * 5 // 4 - len(excerpt)))
+    signal = resample(padded.astype(np.float32), rate, RATE).astype(np.float64)
+    signal = sosfilt(butter(2, 20, "highpass", fs=RATE, output="sos"), signal)
+    start = onset(signal[: RATE // 4])
+    note = np.pad(signal, (LEAD, RATE))[start : start + RATE]
+    return note / (np.linalg.norm(note) or 1.0)
+
+
+def spectrum(note: Floats, start_ms: int, stop_ms: int, taper: float = 1.0) -> Spectrum:
+    """The mean power of part of a note. `taper` is the share of it that fades in or out."""
+    part = note[start_ms * RATE // 1000 : stop_ms * RATE // 1000]
+    from_end = 1 - np.abs(np.linspace(-1, 1, len(part)))
+    window = np.sin(np.pi / 2 * np.minimum(from_end / taper, 1)) ** 2
+    size = 2 ** int(np.ceil(np.log2(2 * len(part))))
+    bins = np.fft.rfft(part * window, size)
+    power = (bins.real**2 + bins.imag**2) * 2 * RATE / (size * np.sum(window**2))
+    hertz = np.arange(int(TOP_HZ * size / RATE) + 1) * RATE / size
+    return Spectrum(hertz, power[: len(hertz)])

@@ -79,3 +79,9 @@ def _work(function: Callable[[Item], Answer], item: Item) -> Answer:
         return function(item)
     finally:
         _in_worker.reset(token)
+
+
+def batches(items: Sequence[Item], largest: int = 256) -> list[Sequence[Item]]:
+    """Cut small jobs into pieces: enough to share out evenly, each worth sending and saving."""
+    size = max(1, min(largest, len(items) // 32))
+    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -1,0 +1,82 @@
+"""Where a dataset's audio is on this machine. None of this goes into a manifest."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from instbench.data.manifest import Clip, Header
+from instbench.files import write_file
+from instbench.workspace import Workspace
+
+
+def download_folder(workspace: Workspace, header: Header) -> Path:
+    """Where `fetch` puts a dataset. Mixtures share the folder of the dataset that they mix."""
+    return workspace.cache / "audio" / (header.derived_from or header).name
+
+
+def embedded_folder(workspace: Workspace) -> Path:
+    """Where clips that came inside a bundle or a Hugging Face dataset are kept, by checksum."""
+    return workspace.cache / "clips"
+
+
+def embedded_name(checksum: str) -> str:
+    return f"{checksum[:2]}/{checksum}"
+
+
+@dataclass(frozen=True)
+class Locator:
+    """The places to look for a clip."""
+
+    # Folders, newest first, each with the file that was last seen to have each checksum.
+    remembered: Mapping[str, Mapping[str, str]]
+    downloads: str
+    embedded: str
+
+    @classmethod
+    def of(cls, workspace: Workspace, header: Header) -> "Locator":
+        names = [header.name] + ([header.derived_from.name] if header.derived_from else [])
+        remembered: dict[str, dict[str, str]] = {}
+        for name in names:
+            for root, files in _read(workspace, name).items():
+                remembered.setdefault(str(workspace.root / root), {}).update(files)
+        return cls(
+            remembered, str(download_folder(workspace, header)), str(embedded_folder(workspace))
+        )
+
+    def candidates(self, clip: Clip) -> Iterator[str]:
+        """Files that may hold the clip, the likeliest first. They may not exist."""
+        for root, files in self.remembered.items():
+            if (seen := files.get(clip.sha256, clip.path)) != clip.path:
+                yield f"{root}/{seen}"
+            yield f"{root}/{clip.path}"
+        yield f"{self.downloads}/{clip.path}"
+        yield f"{self.embedded}/{embedded_name(clip.sha256)}"
+
+    def existing(self, clip: Clip) -> list[str]:
+        return [file for file in self.candidates(clip) if os.path.isfile(file)]  # noqa: PTH113
+
+
+def remember(workspace: Workspace, name: str, root: Path, files: Mapping[str, str]) -> None:
+    """Note that below `root`, `files` maps checksums to the files that have them."""
+    root, home = root.resolve(), workspace.root.resolve()
+    # Audio inside the workspace moves with it.
+    key = str(root.relative_to(home) if root.is_relative_to(home) else root)
+    known = _read(workspace, name)
+    updated = {key: known.get(key, {}) | dict(files)}
+    updated |= {other: listed for other, listed in known.items() if other != key}
+    if list(updated.items()) != list(known.items()):
+        write_file(workspace.make_private() / "audio" / f"{name}.json", json.dumps(updated))
+
+
+def known_roots(workspace: Workspace) -> list[Path]:
+    """Every folder that is known to hold a dataset's audio."""
+    names = sorted(path.stem for path in workspace.private.glob("audio/*.json"))
+    remembered = [workspace.root / root for name in names for root in _read(workspace, name)]
+    return remembered + sorted(workspace.cache.glob("audio/*"))
+
+
+def _read(workspace: Workspace, name: str) -> dict[str, dict[str, str]]:
+    path = workspace.private / "audio" / f"{name}.json"
+    return json.loads(path.read_bytes()) if path.exists() else {}

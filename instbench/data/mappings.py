@@ -1,0 +1,51 @@
+"""Small files that give a value to each label: aliases and priors."""
+
+import json
+import tomllib
+from pathlib import Path
+
+from instbench.data.labels import label_key, tidy
+from instbench.data.tables import rows_of_any_separator
+from instbench.errors import InstbenchError
+from instbench.files import read_text
+
+
+def read_mapping(path: Path) -> list[tuple[str, str]]:
+    """The pairs in a flat TOML or JSON file, or a table's two-cell rows, its header included."""
+    parse = {".toml": tomllib.loads, ".json": json.loads}.get(path.suffix.lower())
+    if not parse:
+        rows = rows_of_any_separator(path, ",;\t|=")
+        while rows and len(rows[0][1]) < 2:  # Titles.
+            del rows[0]
+        for line, cells in rows:
+            if len(cells) != 2:
+                raise InstbenchError(f"{path}, line {line}: expected two cells, not {cells}.")
+        return [(cells[0], cells[1]) for _, cells in rows]
+    try:
+        document = parse(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise InstbenchError(f"{path}: {error}.") from None
+    if not isinstance(document, dict) or any(isinstance(v, dict | list) for v in document.values()):
+        raise InstbenchError(f"{path} must give one plain value to each label, with no nesting.")
+    return [(key, str(value)) for key, value in document.items()]
+
+
+def read_aliases(path: Path) -> dict[str, str]:
+    """Map each alias's key to the label that it finally stands for."""
+    direct: dict[str, str] = {}
+    for alias, label in read_mapping(path):
+        earlier = direct.setdefault(label_key(alias), tidy(label))
+        if label_key(earlier) != label_key(label) or not earlier:
+            raise InstbenchError(f"{path}: {alias!r} must stand for exactly one label.")
+    if not direct:
+        raise InstbenchError(f"{path} has no aliases. Write one a line: alto sax,saxophone")
+    final = {}
+    for alias, label in direct.items():
+        visited = {alias}
+        while (key := label_key(label)) in direct and direct[key] != label:
+            if key in visited:
+                raise InstbenchError(f"{path}: the aliases of {label!r} form a loop. Remove one.")
+            visited.add(key)
+            label = direct[key]
+        final[alias] = label
+    return final

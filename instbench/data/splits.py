@@ -1,0 +1,116 @@
+"""Making the three stored splits, and finding leaks in splits made by others."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from statistics import median_low
+
+from msgspec.structs import replace
+
+from instbench.data.manifest import Clip, Side, Split
+from instbench.data.placement import Unit, connect, place
+
+SIDES: tuple[Side, Side] = ("train", "test")
+_HOLDOUT_WEIGHTS = (1, 4)
+
+Folds = list[int | None]
+
+
+def fold_numbers(clips: Sequence[Clip | None], split: Split) -> Folds:
+    """Each clip's fold. In the hold-out, training is 0 and test is 1."""
+    values = [getattr(clip, split, None) for clip in clips]
+    return [value and SIDES.index(value) for value in values] if split == "holdout" else values
+
+
+def assign_splits(
+    clips: Sequence[Clip], earlier: Sequence[Clip | None], folds: int, seed: int
+) -> list[Clip]:
+    """Fill in the folds that `clips` lack. `earlier[i]` is what `clips[i]` was last version."""
+
+    def fill(split: Split, keys: Sequence[Hashable]) -> Folds:
+        given, before = fold_numbers(clips, split), fold_numbers(earlier, split)
+        if None not in given:
+            return given
+        known = [old if fold is None else fold for fold, old in zip(given, before, strict=True)]
+        units = _units(clips, keys, known)
+        if split == "grouped":
+            placeable = _testable_groups(clips, keys, units)
+            weights = [1] * _grouped_fold_count(placeable, folds)
+        else:
+            placeable = list(units.values())
+            # Official folds set their own count.
+            wanted = min(folds, len(units)) if set(given) == {None} else 0
+            weights = [1] * max(wanted, _folds_in_use(placeable))
+        place(placeable, _HOLDOUT_WEIGHTS if split == "holdout" else weights, f"{seed}/{split}/")
+        return [units[k].fold if fold is None else fold for fold, k in zip(given, keys, strict=True)]
+
+    recordings = [clip.recording for clip in clips]
+    cv, holdout = fill("cv", recordings), fill("holdout", recordings)
+    if any(clip.group for clip in clips):
+        grouped = fill("grouped", group_keys(clips))
+    else:
+        grouped = fold_numbers(clips, "grouped")
+    return [
+        replace(clip, cv=cv[row], holdout=SIDES[holdout[row] or 0], grouped=grouped[row])
+        for row, clip in enumerate(clips)
+    ]
+
+
+def group_keys(clips: Sequence[Clip]) -> list[str]:
+    """A key per clip, shared within a group and between groups that share a recording."""
+    joined = connect((clip.recording, "group " + clip.group) for clip in clips if clip.group)
+    return [joined.get(clip.recording, clip.recording) for clip in clips]
+
+
+def spread_units(clips: Sequence[Clip], keys: Sequence[Hashable], folds: int) -> Folds:
+    """Fresh stratified folds that keep clips with the same key together."""
+    units = _units(clips, keys, [None] * len(clips))
+    place(list(units.values()), [1] * min(folds, len(units)), "inner/")
+    return [units[key].fold for key in keys]
+
+
+def _units(clips: Sequence[Clip], keys: Sequence[Hashable], known: Folds) -> dict[Hashable, Unit]:
+    units: dict[Hashable, Unit] = {}
+    votes: dict[Hashable, list[int]] = defaultdict(list)
+    for clip, key, fold in zip(clips, keys, known, strict=True):
+        unit = units.get(key) or units.setdefault(key, Unit(clip.sha256, {}))
+        unit.key = min(unit.key, clip.sha256)
+        # Only mixtures are tested in a pair dataset, so they are balanced apart from singles.
+        for stratum in [f"\n{name}" for name in clip.labels] if clip.label2 else clip.labels:
+            unit.counts[stratum] = unit.counts.get(stratum, 0) + 1
+        if fold is not None:
+            votes[key].append(fold)
+    for key, held in votes.items():
+        # A unit that bridges folds goes where most of it is, which moves the fewest clips.
+        units[key].fold = max(sorted(set(held)), key=held.count)
+    return units
+
+
+def _testable_groups(
+    clips: Sequence[Clip], keys: Sequence[Hashable], units: dict[Hashable, Unit]
+) -> list[Unit]:
+    """A class's only group gets no fold: testing it would leave training without the class."""
+    holders = defaultdict(set)
+    for clip, key in zip(clips, keys, strict=True):
+        for name in clip.labels:
+            holders[name].add(key)
+    sole = {key for held in holders.values() if len(held) == 1 for key in held}
+    testable = [unit for key, unit in units.items() if key not in sole or unit.fold is not None]
+    classes = {name for unit in testable for name in unit.counts}
+    return testable if len(testable) > 1 and len(classes) > 1 else []
+
+
+def _grouped_fold_count(units: Sequence[Unit], most: int) -> int:
+    """As many folds as the median class has groups, so that most folds hold most classes."""
+    groups_per_class = Counter(name for unit in units for name in unit.counts)
+    typical = median_low(groups_per_class.values()) if units else 0
+    return max(2, _folds_in_use(units) or min(most, typical))
+
+
+def _folds_in_use(units: Sequence[Unit]) -> int:
+    return max((unit.fold + 1 for unit in units if unit.fold is not None), default=0)
+
+
+def straddling(clips: Sequence[Clip], split: Split, key: Callable[[Clip], str]) -> list[str]:
+    """The keys, such as groups, whose clips lie in more than one fold of a split."""
+    seen = {(name, getattr(clip, split)) for clip in clips if (name := key(clip))}
+    return sorted(name for name, folds in Counter(name for name, _ in seen).items() if folds > 1)

@@ -1,0 +1,101 @@
+"""What changed between two versions of a dataset, and the version number that follows."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+
+from instbench.data.manifest import SPLITS, Clip, Manifest
+from instbench.errors import count
+
+# From the surest sign of being the same clip to the weakest.
+_MATCH_KEYS: tuple[Callable[[Clip], Hashable], ...] = (
+    lambda clip: (clip.sha256, clip.path),
+    lambda clip: (clip.sha256, clip.labels, clip.group),
+    lambda clip: clip.sha256,
+    lambda clip: clip.path,
+)
+
+
+def match_clips(old: Sequence[Clip], new: Sequence[Clip]) -> list[Clip | None]:
+    """For each new clip, the old one that it continues."""
+    matches: list[Clip | None] = [None] * len(new)
+    waiting = sorted(range(len(new)), key=lambda row: new[row].path)
+    unclaimed = sorted(old, key=lambda clip: clip.path)
+    for key in _MATCH_KEYS:
+        candidates: dict[Hashable, list[Clip]] = defaultdict(list)
+        for clip in reversed(unclaimed):
+            candidates[key(clip)].append(clip)
+        for row in waiting:
+            if found := candidates.get(key(new[row])):
+                matches[row] = found.pop()
+        waiting = [row for row in waiting if matches[row] is None]
+        unclaimed = [clip for rest in candidates.values() for clip in reversed(rest)]
+    return matches
+
+
+@dataclass
+class Changes:
+    """Each entry has the clip's `path`; where something changed, also `from` and `to`."""
+
+    added: list[dict[str, object]] = field(default_factory=list)
+    removed: list[dict[str, object]] = field(default_factory=list)
+    relabelled: list[dict[str, object]] = field(default_factory=list)
+    regrouped: list[dict[str, object]] = field(default_factory=list)
+    renamed: list[dict[str, object]] = field(default_factory=list)
+    changed: list[dict[str, object]] = field(default_factory=list)
+    moved: list[dict[str, object]] = field(default_factory=list)
+
+    @property
+    def breaking(self) -> bool:
+        return any((self.removed, self.relabelled, self.regrouped, self.changed, self.moved))
+
+    def __str__(self) -> str:
+        parts = [
+            f"{count(len({entry['path'] for entry in entries}), 'clip')} {kind}"
+            for kind, entries in vars(self).items()
+            if entries
+        ]
+        return ", ".join(parts) or "no clip changed"
+
+
+def compare(old: Manifest, new: Manifest) -> Changes:
+    changes = Changes()
+    clips = sorted(new.clips, key=lambda clip: clip.path)
+    matches = match_clips(old.clips, clips)
+    for before, after in zip(matches, clips, strict=True):
+        if before is None:
+            changes.added.append({"path": after.path})
+        elif before != after:
+            _record(changes, before, after)
+    survivors = {clip.path for clip in matches if clip}
+    changes.removed = [{"path": path} for path in sorted({c.path for c in old.clips} - survivors)]
+    return changes
+
+
+def _record(changes: Changes, before: Clip, after: Clip) -> None:
+    for entries, was, now in (
+        (changes.relabelled, " + ".join(before.labels), " + ".join(after.labels)),
+        (changes.regrouped, before.group, after.group),
+        (changes.renamed, before.path, after.path),
+        (changes.changed, before.sha256, after.sha256),
+    ):
+        if was != now:
+            entries.append({"path": after.path, "from": was, "to": now})
+    for split in SPLITS:
+        was, now = getattr(before, split), getattr(after, split)
+        # Gaining a first fold, as when a split becomes possible, is not a move.
+        if was is not None and was != now:
+            changes.moved.append({"path": after.path, "split": split, "from": was, "to": now})
+
+
+def version_key(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in version.split("."))
+
+
+def next_version(old: Manifest, new: Manifest, changes: Changes, afresh: bool) -> str:
+    major, minor, patch = version_key(old.header.version)
+    if afresh or changes.breaking:
+        return f"{major + 1}.0.0"
+    if old.header.digest != new.header.digest:
+        return f"{major}.{minor + 1}.0"
+    return f"{major}.{minor}.{patch + 1}"

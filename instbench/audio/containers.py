@@ -25,7 +25,6 @@ _SIGNATURES = re.compile(
     | (?P<mp3>\xff[\xe2-\xe7\xf2-\xf7\xfa-\xfd])""",
     re.DOTALL | re.VERBOSE,
 )
-_NOT_ZERO = re.compile(rb"[^\0]|\Z")
 
 # By magic number: where the chunks start, a chunk's header, the audio chunk, and the alignment.
 _CHUNKED = {
@@ -51,7 +50,7 @@ def identify(data: bytes) -> tuple[str, bytes]:
         raise AudioError("a Git LFS pointer, not audio; run `git lfs pull` in its repository")
     body = _after_id3(data)
     signature = _SIGNATURES.match(body)
-    if signature is None and len(body) < len(data):
+    if signature is None and data.startswith(b"ID3"):
         return "mp3", body  # Its decoder searches for the first frame.
     if signature is None:
         raise AudioError("not audio in a supported format; convert it to WAV or FLAC")
@@ -67,8 +66,8 @@ def _after_id3(data: bytes) -> bytes:
         start += 10 + size
         if start > len(data):
             raise truncated("it ends inside its ID3 tag")
-    padding = _NOT_ZERO.search(data, start) if start else None
-    return data[padding.start() :] if padding else data
+    # Zeros may pad the start of an MP3, but they belong to an M4A's first header.
+    return data if _SIGNATURES.match(data) else data[start:].lstrip(b"\0")
 
 
 def _holds_vorbis(wav: bytes) -> bool:
@@ -101,6 +100,13 @@ def check_complete(format: str, data: bytes) -> None:
         _check_size(data, 0, _xing_size(data))
     elif format in ("ogg", "opus"):
         _check_last_page(data)
+
+
+def states_duration(format: str, data: bytes) -> bool:
+    """False where FFmpeg can only guess the duration from the bit rate."""
+    if format == "mp3":
+        return _xing_size(data) > 0.95 * len(data)  # It distrusts a header that covers less.
+    return format not in ("aac", "wav")
 
 
 def _check_size(data: bytes, start: int, declared: int) -> None:

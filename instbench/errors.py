@@ -16,6 +16,10 @@ class UsageError(InstbenchError):
     exit_status = 2
 
 
+class DoesNotFit(InstbenchError):
+    """A recipe or a split can't be used on this dataset, though nothing is broken."""
+
+
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> str:
     """Say that `name` does not exist, with the nearest choice and the others."""
     known = {choice.casefold(): choice for choice in sorted(choices)}

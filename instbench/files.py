@@ -13,19 +13,33 @@ _unfinished: set[Path] = set()
 
 
 @contextmanager
+def _temporary(folder: Path) -> Iterator[Path]:
+    path = folder.absolute() / f".{os.urandom(8).hex()}.part"
+    _unfinished.add(path)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield path
+    finally:
+        _remove(path)
+        _unfinished.discard(path)
+
+
+@contextmanager
+def scratch_folder(within: Path) -> Iterator[Path]:
+    with _temporary(within) as path:
+        path.mkdir()
+        yield path
+
+
+@contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """Yield a temporary path, for a file or a folder, and move it to `target` on success."""
-    temporary = target.absolute().parent / f".{os.urandom(8).hex()}.part"
-    _unfinished.add(temporary)
     try:
-        temporary.parent.mkdir(parents=True, exist_ok=True)
-        yield temporary
-        temporary.replace(target)
+        with _temporary(target.absolute().parent) as path:
+            yield path
+            path.replace(target)
     except OSError as error:
         raise InstbenchError(f"Can't write {target}: {error.strerror or error}.") from error
-    finally:
-        _remove(temporary)
-        _unfinished.discard(temporary)
 
 
 def write_file(target: Path, content: bytes | str) -> None:
@@ -36,7 +50,7 @@ def write_file(target: Path, content: bytes | str) -> None:
 
 
 def remove_unfinished() -> None:
-    """Delete what `atomic` is still writing, for a process that is about to stop at once."""
+    """Delete what is still being written, for a process that is about to stop at once."""
     for path in list(_unfinished):
         _remove(path)
 
@@ -64,7 +78,7 @@ def sha256(content: bytes | str) -> str:
 
 
 def file_sha256(path: Path | str) -> str:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs more than a short hash)
+    with open(path, "rb", buffering=0) as file:  # A Path costs more than a short hash.
         digest = hashlib.sha256()
         while block := file.read(1 << 20):
             digest.update(block)

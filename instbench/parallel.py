@@ -12,6 +12,7 @@ Answer = TypeVar("Answer")
 
 _jobs: ContextVar[int] = ContextVar("jobs", default=-1)
 _in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
+_on_cluster: ContextVar[bool] = ContextVar("on_cluster", default=False)
 
 
 @contextmanager
@@ -22,6 +23,7 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
             stack.callback(_jobs.reset, _jobs.set(jobs))
         if scheduler:
             stack.enter_context(_cluster(scheduler))
+            stack.callback(_on_cluster.reset, _on_cluster.set(True))
         yield
 
 
@@ -54,13 +56,14 @@ def spread(
     function: Callable[[Item], Answer],
     items: Sequence[Item],
     on: Literal["threads", "processes", "local threads"] = "threads",
+    worthwhile: bool = True,
 ) -> Iterator[Answer]:
     """Yield `function(item)` for each item, in order, computed in parallel.
 
     Threads suit work that releases the GIL. A cluster takes over all but "local threads", which
     may share memory. Calls nested in a worker run in sequence, so cores are never oversubscribed.
     """
-    if len(items) < 2 or in_worker():
+    if len(items) < 2 or in_worker() or not (worthwhile or _on_cluster.get()):
         yield from map(function, items)
         return
 

@@ -17,61 +17,54 @@ from instbench.data.mappings import read_aliases
 from instbench.data.placement import connect
 from instbench.data.probes import Probe, probe_files
 from instbench.data.relabel import settle_labels
-from instbench.data.sources.folder import list_folder, visible_files
+from instbench.data.sources.folder import list_folder
 from instbench.data.sources.huggingface import is_huggingface, list_huggingface
-from instbench.data.sources.listing import Listing, Reading, apply_pattern
+from instbench.data.sources.listing import BuildOptions, Listing, apply_pattern
 from instbench.data.sources.table import list_table
 from instbench.data.splits import assign_splits
 from instbench.data.versions import match_clips
+from instbench.data.walking import visible_files
 from instbench.errors import InstbenchError, UsageError, count, some
 from instbench.progress import log
 from instbench.workspace import BUILT_IN, DEFAULT_DATASET, Workspace, check_name
 
 
 def build_manifest(
-    workspace: Workspace,
-    source: str | None = None,
-    name: str | None = None,
-    reading: Reading = Reading(),  # noqa: B008 (frozen)
-    *,
-    aliases: Path | None = None,
-    label_separator: str | None = None,
-    folds: int | None = None,
-    seed: int | None = None,
-    resplit: bool = False,
-    skip_bad: bool = False,
+    workspace: Workspace, source: str | None, name: str | None, options: BuildOptions
 ) -> Manifest:
     """Build a dataset's next version, or return its newest if nothing has changed."""
-    if folds is not None and not 2 <= folds < MAX_FOLDS:
+    if options.folds is not None and not 2 <= options.folds < MAX_FOLDS:
         raise UsageError(f"--folds must be from 2 to {MAX_FOLDS - 1}.")
     if source is None:
         source = str(BUILT_IN / "manifests" / DEFAULT_DATASET / "sources.csv")
         name = name or DEFAULT_DATASET
     name = check_name(name or _name_of(source), "dataset")
-    alias_map = read_aliases(aliases) if aliases else {}
-    listing = _list_source(workspace, source, reading)
-    _drop_unlabelled(listing, reading)
+    alias_map = read_aliases(Path(options.aliases)) if options.aliases else {}
+    listing = _list_source(workspace, source, options)
+    _drop_unlabelled(listing, options)
     probes = _read_audio(workspace, listing)
-    _check_problems(listing, skip_bad)
+    _check_problems(listing, options.skip_bad)
 
     with catalog.exclusive(workspace):
         previous = catalog.newest_manifest(workspace, name)
         before = previous.header if previous else Header(name=name)
         old_clips = previous.clips if previous else ()
-        clips, used_aliases = settle_labels(listing.clips, alias_map, label_separator, old_clips)
+        clips, used_aliases = settle_labels(
+            listing.clips, alias_map, options.label_separator, old_clips
+        )
         clips = _mark_copies(clips, listing, probes, old_clips)
         header = Header(
             name=name,
-            seed=before.seed if seed is None else seed,
-            folds=folds or before.folds,
+            seed=before.seed if options.seed is None else options.seed,
+            folds=options.folds or before.folds,
             official=tuple(s for s in SPLITS if any(getattr(c, s) is not None for c in clips)),
             aliases=used_aliases,
             excluded=tuple(sorted(set(listing.problems))),
         )
-        afresh = resplit or (header.seed, header.folds) != (before.seed, before.folds)
+        afresh = options.resplit or (header.seed, header.folds) != (before.seed, before.folds)
         earlier = match_clips(() if afresh else old_clips, clips)
         draft = Manifest.of(header, assign_splits(clips, earlier, header.folds, header.seed))
-        if before.aliases and not aliases:
+        if before.aliases and not options.aliases:
             log.warning("%s merged labels with --aliases, and this build doesn't.", previous)
         manifest = catalog.publish(workspace, draft, previous, afresh)
         if listing.root:
@@ -85,30 +78,30 @@ def _name_of(source: str) -> str:
     return re.sub(r"[^\w.+-]+", "-", path.stem if path.is_file() else path.name).strip(".+-")
 
 
-def _list_source(workspace: Workspace, source: str, reading: Reading) -> Listing:
+def _list_source(workspace: Workspace, source: str, options: BuildOptions) -> Listing:
     path = Path(source)
     if is_huggingface(source):
-        return list_huggingface(workspace, source, reading)
+        return list_huggingface(workspace, source, options)
     if path.is_file():
-        return list_table(path, reading, known_roots(workspace))
+        return list_table(path, options, known_roots(workspace))
     if not path.is_dir():
         raise InstbenchError(f"{source} doesn't exist. Give a folder, a table or a Hub dataset.")
     # The table of a Hugging Face audio folder.
-    if (path / "metadata.csv").is_file() and not reading.pattern:
-        log.info("Reading the labels from %s.", path / "metadata.csv")
-        return list_table(path / "metadata.csv", reading, [])
-    if reading.label_column or reading.group_column or reading.fold_column:
+    if (path / "metadata.csv").is_file() and not options.pattern:
+        log.info("BuildOptions the labels from %s.", path / "metadata.csv")
+        return list_table(path / "metadata.csv", options, [])
+    if options.label_column or options.group_column or options.fold_column:
         tables = [path / f for f in visible_files(path) if f.lower().endswith((".csv", ".tsv"))]
         raise UsageError(
             f"A folder has no columns. Give the table as the source: {some(tables) or 'labels.csv'}"
         )
-    return list_folder(path, reading)
+    return list_folder(path, options)
 
 
-def _drop_unlabelled(listing: Listing, reading: Reading) -> None:
+def _drop_unlabelled(listing: Listing, options: BuildOptions) -> None:
     """Apply the pattern, then move rows without one clear label among the problems."""
-    if reading.pattern:
-        listing.clips, unmatched = apply_pattern(listing.clips, reading.pattern)
+    if options.pattern:
+        listing.clips, unmatched = apply_pattern(listing.clips, options.pattern)
         listing.problems += unmatched
     rows = defaultdict(list)
     for clip in listing.clips:
@@ -184,7 +177,9 @@ def _mark_copies(
     compared = {clip.sha256 for clip in old_clips if not clip.origin}
     pairs = find_copies(
         [probes[checksum].sketch for checksum in checksums],
-        lambda row: decode(read_file(Path(listing.root or "", listing.files[paths[checksums[row]]]))),
+        lambda row: decode(
+            read_file(Path(listing.root or "", listing.files[paths[checksums[row]]]))
+        ),
         [checksum not in compared for checksum in checksums],
     )
     links = [(checksums[first], checksums[second]) for first, second in pairs]

@@ -55,7 +55,13 @@ class Locator:
         yield f"{self.embedded}/{embedded_name(clip.sha256)}"
 
     def existing(self, clip: Clip) -> list[str]:
-        return [file for file in self.candidates(clip) if os.path.isfile(file)]  # noqa: PTH113
+        return [file for file in self.candidates(clip) if os.path.isfile(file)]
+
+    def folder_of(self, clip: Clip) -> Path:
+        """The dataset folder that holds a clip which is known to be here."""
+        file = self.existing(clip)[0]
+        roots = [*self.remembered, self.downloads, self.embedded]
+        return Path(next(root for root in roots if file.startswith(f"{root}/")))
 
 
 def remember(workspace: Workspace, name: str, root: Path, files: Mapping[str, str]) -> None:

@@ -100,7 +100,7 @@ class Header(Struct, frozen=True, kw_only=True):
     seed: int = 0
     folds: FoldNumber = 10
     official: tuple[Split, ...] = ()
-    aliases: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
+    aliases: dict[str, str] = {}
     excluded: tuple[Exclusion, ...] = ()
     derived_from: Derivation | None = None
 
@@ -209,6 +209,8 @@ def find_fault(manifest: Manifest) -> str | None:
             return f"the path {clip.path!r} leaves the dataset's folder"
         if clip.parents and not files.issuperset(parent.sha256 for parent in clip.parents):
             return f"a parent of {clip.path} is not listed"
+        if clip.parents and not (len(clip.parents) == 2 and manifest.header.derived_from):
+            return f"{clip.path} is not a mixture of two clips of a named dataset"
     return None
 
 

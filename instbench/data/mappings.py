@@ -1,6 +1,7 @@
 """Small files that give a value to each label: aliases and priors."""
 
 import json
+import re
 import tomllib
 from pathlib import Path
 
@@ -49,3 +50,18 @@ def read_aliases(path: Path) -> dict[str, str]:
             label = direct[key]
         final[alias] = label
     return final
+
+
+def read_shares(path: Path) -> dict[str, float]:
+    """A weight for each label, in any unit. A first row with no number is a header."""
+    shares: dict[str, float] = {}
+    for row, (label, text) in enumerate(read_mapping(path)):
+        number = re.fullmatch(r"((?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?)\s*(%?)", text)
+        if number is None and row == 0 and not re.search(r"\d", text):
+            continue
+        if number is None or label_key(label) in map(label_key, shares):
+            raise InstbenchError(f"{path}: {label!r} needs one number, 0 or more, not {text!r}.")
+        shares[tidy(label)] = float(number[1].replace(",", ".")) / (100 if number[2] else 1)
+    if not shares:
+        raise InstbenchError(f"{path} has no shares. Write one a line: cello,0.25")
+    return shares

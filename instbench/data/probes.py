@@ -55,7 +55,7 @@ def probe_files(workspace: Workspace, files: Sequence[str]) -> list[Probe | str]
 def _stamp(file: str) -> str:
     """Changes whenever the file may have; unlike the modification time, ctime can't be set."""
     try:
-        status = os.stat(file)  # noqa: PTH116
+        status = os.stat(file)
     except OSError:
         return ""
     return f"{file!a} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

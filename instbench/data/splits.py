@@ -41,7 +41,9 @@ def assign_splits(
             wanted = min(folds, len(units)) if set(given) == {None} else 0
             weights = [1] * max(wanted, _folds_in_use(placeable))
         place(placeable, _HOLDOUT_WEIGHTS if split == "holdout" else weights, f"{seed}/{split}/")
-        return [units[k].fold if fold is None else fold for fold, k in zip(given, keys, strict=True)]
+        return [
+            units[k].fold if fold is None else fold for fold, k in zip(given, keys, strict=True)
+        ]
 
     recordings = [clip.recording for clip in clips]
     cv, holdout = fill("cv", recordings), fill("holdout", recordings)

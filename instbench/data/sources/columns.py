@@ -6,7 +6,7 @@ from typing import Any
 
 from instbench.data.labels import label_key
 from instbench.data.manifest import MAX_FOLDS, SPLITS, Clip
-from instbench.data.sources.listing import Reading, gives_labels, official_sides
+from instbench.data.sources.listing import BuildOptions, gives_labels, official_sides
 from instbench.data.tables import Columns, Role, named
 from instbench.errors import InstbenchError, some
 from instbench.progress import log
@@ -30,12 +30,12 @@ ColumnReader = Callable[[int], Sequence[str]]
 
 
 def describe_clips(
-    paths: Sequence[str], columns: Columns, read: ColumnReader, reading: Reading
+    paths: Sequence[str], columns: Columns, read: ColumnReader, options: BuildOptions
 ) -> list[Clip]:
     """One clip for each path. `read` gives a column's cells as text."""
-    find_label = columns.find if gives_labels(reading.pattern) else columns.require
-    label = find_label(LABEL, reading.label_column)
-    group = columns.find(_GROUP, reading.group_column)
+    find_label = columns.find if gives_labels(options.pattern) else columns.require
+    label = find_label(LABEL, options.label_column)
+    group = columns.find(_GROUP, options.group_column)
     if group is None and (group := columns.find(_LIKE_A_GROUP)) is not None:
         log.info("Groups come from the column %r.", columns.names[group])
     found = {
@@ -47,7 +47,7 @@ def describe_clips(
     }
     fields: dict[str, Sequence[Any]] = {"path": paths, "label": [""] * len(paths)}
     fields |= {name: read(column) for name, column in found.items() if column is not None}
-    fields |= _official_folds(columns, read, reading)
+    fields |= _official_folds(columns, read, options)
     return [
         Clip(sha256="", **dict(zip(fields, values, strict=True)))
         for values in zip(*fields.values(), strict=True)
@@ -55,7 +55,7 @@ def describe_clips(
 
 
 def _official_folds(
-    columns: Columns, read: ColumnReader, reading: Reading
+    columns: Columns, read: ColumnReader, options: BuildOptions
 ) -> dict[str, Sequence[Any]]:
     folds: dict[str, Sequence[Any]] = {}
     for column in _SIDE.candidates(columns.names):
@@ -65,13 +65,15 @@ def _official_folds(
     for split in SPLITS:
         for column in named(columns.names, split):
             cells, where = read(column), f"{columns.source}, column {split}"
-            folds[split] = _exported_sides(cells, where) if split == "holdout" else _numbers(cells, where)
-    if reading.fold_column:
-        cells = read(columns.require(_FOLD, reading.fold_column))
+            folds[split] = (
+                _exported_sides(cells, where) if split == "holdout" else _numbers(cells, where)
+            )
+    if options.fold_column:
+        cells = read(columns.require(_FOLD, options.fold_column))
         if sides := _sides(cells):
             folds["holdout"] = sides
         else:
-            folds["cv"] = _renumbered(cells, f"{columns.source}, column {reading.fold_column}")
+            folds["cv"] = _renumbered(cells, f"{columns.source}, column {options.fold_column}")
     elif unused := _FOLD.candidates(columns.names):
         log.info("To keep the table's own folds, add --fold-column %r.", columns.names[unused[0]])
     return folds

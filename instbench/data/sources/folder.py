@@ -1,44 +1,19 @@
 """A folder of audio, labelled by the folders within it."""
 
-import os
-from collections import deque
 from pathlib import Path
 
 from instbench.audio import AUDIO_SUFFIXES
 from instbench.data.manifest import Clip
-from instbench.data.sources.listing import Listing, Reading, clip_path, gives_labels, official_sides
+from instbench.data.sources.listing import (
+    BuildOptions,
+    Listing,
+    clip_path,
+    gives_labels,
+    official_sides,
+)
+from instbench.data.walking import visible_files
 from instbench.errors import InstbenchError
 from instbench.progress import log
-
-
-def visible_files(root: Path) -> list[str]:
-    """Every file below `root` that isn't hidden, relative to it. Links are followed once."""
-    files = []
-    visited = set()
-    # Links wait at the back, so that a folder is known by its real name if it has one here.
-    waiting = deque([""])
-    outside = {_identity(above) for above in root.resolve().parents}
-    while waiting:
-        folder = waiting.popleft()
-        if (identity := _identity(root / folder)) in visited or identity in outside:
-            continue
-        visited.add(identity)
-        with os.scandir(root / folder) as entries:
-            for entry in sorted(entries, key=lambda entry: entry.name):
-                if entry.name.startswith(".") or entry.name == "__MACOSX":
-                    continue
-                if not os.path.isdir(entry):  # noqa: PTH112 (false, not an error, for a link loop)
-                    files.append(folder + entry.name)
-                elif entry.is_symlink():
-                    waiting.append(f"{folder}{entry.name}/")
-                else:
-                    waiting.appendleft(f"{folder}{entry.name}/")
-    return sorted(files)
-
-
-def _identity(folder: Path) -> tuple[int, int]:
-    status = folder.stat()
-    return status.st_dev, status.st_ino
 
 
 def audio_files(root: Path) -> list[str]:
@@ -46,7 +21,7 @@ def audio_files(root: Path) -> list[str]:
     return [name for name in visible_files(root) if name.lower().endswith(suffixes)]
 
 
-def list_folder(root: Path, reading: Reading) -> Listing:
+def list_folder(root: Path, options: BuildOptions) -> Listing:
     files: dict[str, str] = {}
     for name in audio_files(root):
         if (other := files.setdefault(clip_path(name), name)) != name:
@@ -57,7 +32,7 @@ def list_folder(root: Path, reading: Reading) -> Listing:
     sides = official_sides({name for names in folders.values() for name in names})
     classes = {path: [n for n in names if n not in sides] for path, names in folders.items()}
     depth = _class_depth(list(classes.values()))
-    if not gives_labels(reading.pattern):
+    if not gives_labels(options.pattern):
         _check_layout(root, classes, depth)
     clips = [
         Clip(

@@ -11,7 +11,7 @@ from instbench.audio import read_file
 from instbench.data.locations import embedded_folder, embedded_name
 from instbench.data.manifest import Exclusion
 from instbench.data.sources.columns import describe_clips
-from instbench.data.sources.listing import Listing, Reading, clip_path, official_sides
+from instbench.data.sources.listing import BuildOptions, Listing, clip_path, official_sides
 from instbench.data.tables import Columns, Role
 from instbench.errors import InstbenchError
 from instbench.files import atomic, sha256
@@ -37,14 +37,14 @@ def _is_saved(path: Path) -> bool:
     return has_marker and (any(path.glob("*.arrow")) or any(path.glob("*/*.arrow")))
 
 
-def list_huggingface(workspace: Workspace, source: str, reading: Reading) -> Listing:
+def list_huggingface(workspace: Workspace, source: str, options: BuildOptions) -> Listing:
     import datasets
 
     parts = _load(workspace, source)
     sides = official_sides(set(parts))
     table = datasets.concatenate_datasets(list(parts.values()))
     part_names = [name for name, part in parts.items() for _ in range(len(part))]
-    audio_column = _audio_column(source, table, reading)
+    audio_column = _audio_column(source, table, options)
     columns = Columns(source, [name for name in table.column_names if name != audio_column])
 
     def read(column: int) -> list[str]:
@@ -56,15 +56,15 @@ def list_huggingface(workspace: Workspace, source: str, reading: Reading) -> Lis
         root = embedded_folder(workspace)
         own_paths, files = _unpack(table, audio_column, root)
         paths = _unique([mine or its for mine, its in zip(paths, own_paths, strict=True)], files)
-    elif reading.audio and all(paths):
-        root, files = reading.audio, list(paths)
+    elif options.audio and all(paths):
+        root, files = Path(options.audio), list(paths)
     else:
         raise InstbenchError(
             f"{source} has no audio column. If it has a path column, give the clips' folder "
             "with --audio; if you exported it, export it --with-audio."
         )
     listing = Listing(root=root)
-    clips = describe_clips(paths, columns, read, reading)
+    clips = describe_clips(paths, columns, read, options)
     for clip, file, part in zip(clips, files, part_names, strict=True):
         if file:
             listing.clips.append(replace(clip, holdout=clip.holdout or sides.get(part)))
@@ -97,7 +97,7 @@ def _load(workspace: Workspace, source: str) -> dict[str, Any]:
     return dict(loaded) if isinstance(loaded, dict) else {"train": loaded}
 
 
-def _audio_column(source: str, table: Any, reading: Reading) -> str | None:
+def _audio_column(source: str, table: Any, options: BuildOptions) -> str | None:
     import datasets
 
     names = [
@@ -105,8 +105,8 @@ def _audio_column(source: str, table: Any, reading: Reading) -> str | None:
         for name, kind in table.features.items()
         if isinstance(kind, datasets.Audio) or (isinstance(kind, dict) and "bytes" in kind)
     ]
-    if len(names) > 1 or reading.path_column:
-        return names[Columns(source, names).require(_AUDIO, reading.path_column)]
+    if len(names) > 1 or options.path_column:
+        return names[Columns(source, names).require(_AUDIO, options.path_column)]
     return names[0] if names else None
 
 
@@ -142,7 +142,9 @@ def _unique(paths: list[str], files: list[str]) -> list[str]:
     for written, file in zip(paths, files, strict=True):
         path = PurePosixPath(written.replace("\\", "/"))
         local = path.is_absolute() or ".." in path.parts or ":" in written[:2]
-        names.append(clip_path(path.name if local else str(path)).lstrip(".") or file[3:19] or "row")
+        names.append(
+            clip_path(path.name if local else str(path)).lstrip(".") or file[3:19] or "row"
+        )
     counts, seen = Counter(names), Counter[str]()
     for row, (name, file) in enumerate(zip(names, files, strict=True)):
         if counts[name] > 1:

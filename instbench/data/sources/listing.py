@@ -19,15 +19,21 @@ _VALIDATION = {"val", "valid", "validation", "dev"}
 
 
 @dataclass(frozen=True)
-class Reading:
-    """The user's choices on how to read a source."""
+class BuildOptions:
+    """The user's choices for a build: the options of `build-manifest`."""
 
     pattern: str | None = None
     path_column: str | None = None
     label_column: str | None = None
     group_column: str | None = None
     fold_column: str | None = None
-    audio: Path | None = None
+    audio: Path | str | None = None
+    aliases: Path | str | None = None
+    label_separator: str | None = None
+    folds: int | None = None
+    seed: int | None = None
+    resplit: bool = False
+    skip_bad: bool = False
 
 
 @dataclass

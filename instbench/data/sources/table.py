@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from instbench.data.labels import label_key
 from instbench.data.manifest import Clip, Exclusion
 from instbench.data.sources.columns import LABEL, describe_clips
-from instbench.data.sources.listing import Listing, Reading, clip_path
+from instbench.data.sources.listing import BuildOptions, Listing, clip_path
 from instbench.data.tables import PATH, Table, find_table, named
 from instbench.errors import InstbenchError
 
@@ -21,12 +21,14 @@ _FACTS = ("sha256", "bytes", "sample_rate", "channels", "frames")
 _ORIGIN = ("url", "url_sha256", "cut_seconds")
 
 
-def list_table(path: Path, reading: Reading, known_roots: Sequence[Path]) -> Listing:
+def list_table(path: Path, options: BuildOptions, known_roots: Sequence[Path]) -> Listing:
     """List a table's clips. `known_roots` may hold the audio of a table that was exported here."""
 
     def fit(cells: Sequence[str]) -> int:
-        roles = ((PATH, reading.path_column), (LABEL, reading.label_column))
-        found = [named(cells, chosen) if chosen else role.candidates(cells) for role, chosen in roles]
+        roles = ((PATH, options.path_column), (LABEL, options.label_column))
+        found = [
+            named(cells, chosen) if chosen else role.candidates(cells) for role, chosen in roles
+        ]
         return min(sum(map(bool, found)), len({column for each in found for column in each}))
 
     table = find_table(path, fit)
@@ -39,15 +41,15 @@ def list_table(path: Path, reading: Reading, known_roots: Sequence[Path]) -> Lis
     def read(column: int) -> list[str]:
         return [cells[column] for _, cells in table.rows]
 
-    written = read(table.columns.require(PATH, reading.path_column))
+    written = read(table.columns.require(PATH, options.path_column))
     paths = [name and posixpath.normpath(name.replace("\\", "/")) for name in written]
-    clips = describe_clips(paths, table.columns, read, reading)
+    clips = describe_clips(paths, table.columns, read, options)
     if all(named(table.columns.names, name) for name in _FACTS + _ORIGIN):
         return Listing(_with_facts(clips, table))
     exported = bool(named(table.columns.names, "sha256"))
     folder = path.parent
     usual = [folder, folder / "audio", folder / ".." / "audio", folder / "..", Path.cwd()]
-    roots = [reading.audio] if reading.audio else [*usual, *(known_roots if exported else [])]
+    roots = [Path(options.audio)] if options.audio else [*usual, *(known_roots if exported else [])]
     return _with_files(clips, table, roots)
 
 
@@ -70,14 +72,14 @@ def _with_files(clips: list[Clip], table: Table, roots: Sequence[Path]) -> Listi
     finder = _FileFinder()
     sample = [clip.path for clip in clips[:: len(clips) // 200 + 1] if clip.path]
     base = max(roots, key=lambda root: sum(bool(finder.find(str(root), path)) for path in sample))
-    base_name = os.path.abspath(base)  # noqa: PTH100 (links keep their names)
+    base_name = os.path.abspath(base)  # Links keep their names.
     files = [clip.path and finder.find(base_name, clip.path) for clip in clips]
     if not any(files):
         raise InstbenchError(
             f"None of the files in {table.columns.source}, such as {clips[0].path!r}, is in "
             f"{base_name}. Give the folder that the paths start from with --audio."
         )
-    folders = {os.path.dirname(file) for file in files if file}  # noqa: PTH120
+    folders = {os.path.dirname(file) for file in files if file}
     root = os.path.commonpath(folders)
     if Path(root).is_relative_to(base_name):
         root = base_name
@@ -101,7 +103,7 @@ class _FileFinder:
         self._names = cache(self._list)
 
     def find(self, root: str, path: str) -> str | None:
-        return self._existing(os.path.normpath(os.path.join(root, path)))  # noqa: PTH118
+        return self._existing(os.path.normpath(os.path.join(root, path)))
 
     def _existing(self, path: str) -> str | None:
         if os.path.lexists(path):

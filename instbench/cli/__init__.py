@@ -1,0 +1,36 @@
+"""The `instbench` command: parse, call the library, print. Commands import what they need."""
+
+import logging
+import os
+import sys
+
+from instbench.cli import datasets, evaluating, exploring, reporting, sharing  # noqa: F401
+from instbench.cli.common import app, warn
+from instbench.cli.interrupts import stop_at_once_on_interrupt
+from instbench.errors import InstbenchError
+from instbench.progress import log
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(record.getMessage())
+
+
+def main() -> None:
+    # Work is spread by clip and by fold; BLAS threads on top of that only slow it down.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    log.addHandler(_Notes())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    stop_at_once_on_interrupt()
+    try:
+        app(prog_name="instbench")
+    except InstbenchError as error:
+        warn(f"Error: {error}")
+        sys.exit(error.exit_status)
+    except OSError as error:
+        warn(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+        sys.exit(1)

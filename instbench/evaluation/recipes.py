@@ -1,0 +1,101 @@
+"""Recipes: short TOML files that name features, a model and their parameters."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, field
+
+from instbench.errors import InstbenchError, UsageError, unknown_name
+from instbench.files import read_text, write_file
+from instbench.workspace import Workspace, check_name
+
+PRIOR_KINDS = ("uniform", "training", "estimated")
+MAX_RECIPE_BYTES = 2**20
+
+
+class Recipe(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """See docs/recipes.md for each key."""
+
+    description: str = ""
+    task: Literal["single", "pairs"] = "single"
+    features: str
+    model: str
+    classes: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    select: Literal["forward", "backward"] | None = None
+    inner_folds: Annotated[int, Meta(ge=2, le=100)] = 3
+    augment: Annotated[int, Meta(ge=0, le=100)] = 0
+    remix: Annotated[int, Meta(ge=0, le=1_000_000)] = 0
+    prior: str | dict[str, Annotated[float, Meta(ge=0)]] | None = None
+    max_training_rows: int | None = None
+    designed_on: tuple[str, ...] = ()
+    tuned_on: tuple[str, ...] = ()
+    feature_params: dict[str, Any] = field(default_factory=dict)
+    params: dict[str, Any] = field(default_factory=dict)
+    grid: dict[str, Annotated[list[Any], Meta(min_length=1)]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.task == "single" and (self.remix or self.prior):
+            raise ValueError('remix and prior need task = "pairs"')
+        if self.task == "pairs" and self.searches:
+            raise ValueError('grid and select need task = "single"')
+
+    @property
+    def searches(self) -> bool:
+        return bool(self.grid or self.select)
+
+
+def recipe_files(workspace: Workspace) -> dict[str, Path]:
+    """By name. A recipe in the workspace takes the place of a built-in one."""
+    layers = reversed(workspace.layers("recipes"))
+    files = {path.stem: path for layer in layers for path in layer.glob("[!.]*.toml")}
+    return dict(sorted(files.items()))
+
+
+def load_recipe(workspace: Workspace, name: str) -> Recipe:
+    files = recipe_files(workspace)
+    if name not in files:
+        raise UsageError(unknown_name("recipe", name, files))
+    check_name(name, "recipe")
+    return read_recipe(files[name])
+
+
+def read_recipe(path: Path) -> Recipe:
+    if path.stat().st_size > MAX_RECIPE_BYTES:
+        raise InstbenchError(f"{path} is over the limit for a recipe, 1 MiB.")
+    try:
+        document = msgspec.toml.decode(read_text(path))
+        for key in sorted(set(document) - set(Recipe.__struct_fields__)):
+            raise InstbenchError(f"{path}: {unknown_name('key', key, Recipe.__struct_fields__)}")
+        # Through JSON, so that a recipe read back from a result equals this one.
+        recipe = msgspec.json.decode(msgspec.json.encode(document), type=Recipe)
+    except (ValueError, RecursionError) as error:
+        raise InstbenchError(f"{path}: {error}.") from None
+    return (
+        with_prior(recipe, recipe.prior, path.parent) if isinstance(recipe.prior, str) else recipe
+    )
+
+
+def with_prior(recipe: Recipe, prior: str, folder: Path) -> Recipe:
+    """Set a kind of prior, or a file's shares, which are then part of the recipe itself."""
+    if recipe.task != "pairs":
+        raise UsageError("Only recipes for pairs take a prior.")
+    if prior in PRIOR_KINDS:
+        return msgspec.structs.replace(recipe, prior=prior)
+    if not (path := folder / prior).is_file():
+        raise UsageError(f"{unknown_name('prior', prior, PRIOR_KINDS)} Or give a file.")
+    from instbench.data.mappings import read_shares
+
+    return msgspec.structs.replace(recipe, prior=read_shares(path))
+
+
+def save_recipe(workspace: Workspace, name: str, recipe: Recipe) -> Path:
+    path = workspace.root / "recipes" / f"{name}.toml"
+    write_file(path, msgspec.toml.encode(recipe))
+    return path
+
+
+def check_new_name(workspace: Workspace, name: str) -> None:
+    if check_name(name, "recipe") in recipe_files(workspace):
+        raise UsageError(f"There is already a recipe called {name}. Choose another name.")

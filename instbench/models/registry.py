@@ -1,0 +1,107 @@
+"""Classifiers by name: ours, scikit-learn's, or a plugin's."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from instbench.errors import InstbenchError, UsageError, unknown_name
+from instbench.files import sha256
+from instbench.plugins import explain, load_plugin, plugin_names
+from instbench.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    path: str
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+
+
+BUILT_IN_MODELS = {
+    "svm": BuiltIn("sklearn.svm.SVC"),
+    "forest": BuiltIn("sklearn.ensemble.RandomForestClassifier"),
+    "knn": BuiltIn("sklearn.neighbors.KNeighborsClassifier"),
+    "logistic": BuiltIn("sklearn.linear_model.LogisticRegression", {"max_iter": 1000}),
+    "majority": BuiltIn("sklearn.dummy.DummyClassifier"),
+    "kmeans": BuiltIn("instbench.models.kmeans.MatchedKMeans"),
+    "blend": BuiltIn("instbench.models.blend.Blend"),
+}
+
+# Training rows past which a class takes hours or gigabytes, by its name.
+_MOST_TRAINING_ROWS = {
+    "SVC": 50_000,
+    "NuSVC": 50_000,
+    "RandomForestClassifier": 50_000,
+    "GaussianProcessClassifier": 10_000,
+}
+_SCIKIT_LEARN_CLASS = re.compile(r"sklearn\.[a-z_]+\.[A-Z]\w+")
+
+
+@dataclass(frozen=True)
+class ModelMaker:
+    name: str
+    # Changes when the code behind the model does.
+    code_checksum: str
+    most_rows: int | None
+    is_plugin: bool
+    _factory: Callable[[], Callable[..., Any]]
+    _defaults: Mapping[str, Any] = field(default_factory=dict)
+
+    def make(self, params: Mapping[str, Any]) -> Any:
+        """An unfitted estimator, with every unset random state fixed."""
+        import inspect
+
+        factory = self._factory()
+        options = inspect.signature(factory).parameters
+        if not any(option.kind is option.VAR_KEYWORD for option in options.values()):
+            check_parameters(self.name, params, options)
+        try:
+            model = factory(**{**self._defaults, **params})
+            unset = [key for key, value in model.get_params().items() if value is None]
+            return model.set_params(**{key: 0 for key in unset if key.endswith("random_state")})
+        except Exception as error:
+            raise InstbenchError(f"Can't make the model {self.name}: {explain(error)}") from error
+
+
+def check_parameters(model: str, given: Mapping[str, Any], known: Mapping[str, Any]) -> None:
+    for unknown in sorted(set(given) - set(known)):
+        raise UsageError(unknown_name(f"parameter of {model}", unknown, known))
+
+
+def find_model(workspace: Workspace, name: str) -> ModelMaker:
+    """Look a model up without importing scikit-learn, which takes a second."""
+    known = BUILT_IN_MODELS.get(name)
+    if known or _SCIKIT_LEARN_CLASS.fullmatch(name):
+        known = known or BuiltIn(name)
+        most_rows = _MOST_TRAINING_ROWS.get(known.path.rpartition(".")[2])
+        path = known.path
+        return ModelMaker(name, "", most_rows, False, lambda: _estimator(path), known.defaults)
+    if plugin := load_plugin(workspace, name, "model"):
+        return ModelMaker(name, plugin.code_checksum, None, True, lambda: plugin.target)
+    choices = [*BUILT_IN_MODELS, *plugin_names(workspace, "model")]
+    raise UsageError(
+        f"{unknown_name('model', name, choices)} A class such as sklearn.svm.LinearSVC works too."
+    )
+
+
+def _estimator(path: str) -> Any:
+    """Only estimators: a recipe may come from a bundle, and must not call anything else."""
+    module, _, name = path.rpartition(".")
+    try:
+        offered = vars(import_module(module))
+    except ImportError:
+        raise UsageError(f"scikit-learn has no module {module}.") from None
+    found = {key: value for key, value in offered.items() if isinstance(value, type)}
+    estimators = {key: value for key, value in found.items() if hasattr(value, "predict")}
+    if name not in estimators:
+        raise UsageError(unknown_name(f"classifier in {module}", name, estimators))
+    return estimators[name]
+
+
+def own_code_checksum() -> str:
+    """Covers this package's models and runner, so that saved folds don't outlive a change."""
+    package = Path(__file__).parents[1]
+    files = sorted([*package.glob("models/*.py"), *package.glob("evaluation/*.py")])
+    return sha256(b"".join(file.read_bytes() for file in files))

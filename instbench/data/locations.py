@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from instbench.data.manifest import Clip, Header
-from instbench.files import write_file
+from instbench.files import atomic, file_sha256, sha256, write_file
 from instbench.workspace import Workspace
 
 
@@ -23,6 +23,15 @@ def embedded_folder(workspace: Workspace) -> Path:
 
 def embedded_name(checksum: str) -> str:
     return f"{checksum[:2]}/{checksum}"
+
+
+def keep_embedded(workspace: Workspace, content: bytes) -> str:
+    """Save a clip under its checksum, and return its name in the embedded folder."""
+    name = embedded_name(checksum := sha256(content))
+    if not (path := embedded_folder(workspace) / name).exists() or file_sha256(path) != checksum:
+        with atomic(path) as temporary:
+            temporary.write_bytes(content)
+    return name
 
 
 @dataclass(frozen=True)

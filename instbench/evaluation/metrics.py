@@ -141,7 +141,7 @@ class Scored:
         folds = [getattr(self.dataset.clips[row], self.result.split) for row in self.rows]
         return self._slices(folds)
 
-    @property
+    @cached_property
     def per_group(self) -> list[Slice]:
         groups = [self.dataset.clips[row].group for row in self.rows]
         return self._slices(groups) if any(groups) else []

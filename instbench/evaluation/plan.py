@@ -10,6 +10,7 @@ import numpy as np
 from instbench.arrays import Fold, Ints
 from instbench.data.dataset import Dataset
 from instbench.data.labels import resolve_classes
+from instbench.data.manifest import Clip
 from instbench.data.splits import group_keys, spread_units
 from instbench.errors import DoesNotFit, InstbenchError, UsageError, some, unknown_name
 from instbench.evaluation.recipes import Recipe, load_recipe
@@ -117,16 +118,21 @@ class Plan:
         tables = [feature_table(self.dataset, each, recompute) for each in self.variant_features()]
         return [Extras(table.values, self.dataset.labels, rows) for table in tables]
 
-    def _remixes(self, recompute: bool) -> list[Extras]:
+    def remix_clips(self) -> list[Clip]:
         """One pool serves every fold, which takes the mixtures of its own training clips."""
         if not self.recipe.remix:
             return []
         from instbench.data.mixtures import draw_mixtures
 
-        singles = {c.sha256: row for row, c in enumerate(self.dataset.clips) if not c.label2}
-        clips = [self.dataset.clips[row] for row in singles.values()]
-        if not (mixtures := draw_mixtures(clips, self.recipe.remix, "remix")):
-            raise DoesNotFit(f"{self.name} mixes single clips, and {self.dataset} has too few.")
+        singles = [clip for clip in self.dataset.clips if not clip.label2]
+        if not (mixtures := draw_mixtures(singles, self.recipe.remix, "remix")):
+            raise DoesNotFit(f"It mixes single clips, and {self.dataset} has too few.")
+        return mixtures
+
+    def _remixes(self, recompute: bool) -> list[Extras]:
+        if not (mixtures := self.remix_clips()):
+            return []
+        singles = {clip.sha256: row for row, clip in enumerate(self.dataset.clips)}
         return [
             Extras(
                 feature_table(self.dataset, self.features, recompute, mixtures).values,

@@ -58,6 +58,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         subset = "." + sha256("\n".join(self.classes))[:8] if self.classes else ""
         return f"{self.recipe}.{self.split}{subset}{'' if self.definition else '.submitted'}"
 
+    @property
+    def unique_stem(self) -> str:
+        return f"{self.file_stem}.{sha256(self.encode())[:8]}"
+
     def encode(self) -> bytes:
         return msgspec.json.encode(self) + b"\n"
 
@@ -74,9 +78,7 @@ def results_folder(workspace: Workspace, origin: Origin, name: str, digest: str)
 
 def save_result(workspace: Workspace, result: Result, origin: Origin = "local") -> None:
     """A new run replaces the last. Imported results never replace anything."""
-    stem = result.file_stem
-    if origin == "imported":
-        stem += "." + sha256(result.encode())[:8]
+    stem = result.unique_stem if origin == "imported" else result.file_stem
     folder = results_folder(workspace, origin, result.dataset, result.digest)
     write_file(folder / f"{stem}.json", result.encode())
 

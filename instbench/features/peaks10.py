@@ -8,6 +8,9 @@ from instbench.arrays import Floats
 
 VERSION = 1
 LOWEST_HZ = 20.0
+PEAKS = 10
+# A quarter tone. The paper gives no width.
+BAND_CENTS = 50.0
 
 
 class Peak(NamedTuple):
@@ -28,14 +31,14 @@ def spectrum(samples: Floats, rate: int) -> tuple[Floats, Floats]:
     return frequencies[first:], power[first:] / (power.sum() or 1.0)
 
 
-def band(frequency: float, band_cents: float) -> tuple[float, float]:
+def band(frequency: float, band_cents: float = BAND_CENTS) -> tuple[float, float]:
     """The edges, in Hz, of the band around a peak."""
     ratio = 2 ** (band_cents / 1200)
     return frequency / ratio, frequency * ratio
 
 
 def strongest_peaks(
-    frequencies: Floats, shares: Floats, peaks: int, band_cents: float
+    frequencies: Floats, shares: Floats, peaks: int = PEAKS, band_cents: float = BAND_CENTS
 ) -> list[Peak]:
     """Take the strongest remaining bin and remove its band, `peaks` times; sort by band power."""
     remaining = shares.copy()
@@ -50,7 +53,7 @@ def strongest_peaks(
 
 
 def features(
-    samples: Floats, rate: int, peaks: int = 10, band_cents: float = 50.0
+    samples: Floats, rate: int, peaks: int = PEAKS, band_cents: float = BAND_CENTS
 ) -> dict[str, float]:
     """Frequency, power and amplitude of the strongest peaks; a band is +-`band_cents` wide."""
     if peaks < 1 or band_cents < 0:

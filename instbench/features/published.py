@@ -1,12 +1,13 @@
 """Feature tables that travel with a dataset: a .npy matrix, and a .json that names its axes."""
 
-import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
+import numpy as np
 
+from instbench.arrays import Floats
 from instbench.data.manifest import Checksum, Header, decode_versioned
 from instbench.errors import InstbenchError
 from instbench.workspace import BUILT_IN, Workspace
@@ -27,41 +28,42 @@ class TableInfo(msgspec.Struct, frozen=True, kw_only=True):
 @dataclass(frozen=True)
 class PublishedTable:
     info: TableInfo
-    values: Any
+    values: Floats
 
     def encode(self) -> dict[str, bytes]:
         """The table's two files, by name."""
-        import numpy as np
-
-        matrix = io.BytesIO()
-        np.save(matrix, np.ascontiguousarray(self.values, "<f4"))
+        matrix = _npy_header(self.values.shape) + self.values.astype("<f4").tobytes()
         return {
-            f"{self.info.fingerprint}.npy": matrix.getvalue(),
+            f"{self.info.fingerprint}.npy": matrix,
             f"{self.info.fingerprint}.json": msgspec.json.encode(self.info) + b"\n",
         }
 
 
-def read_info(path: Path) -> TableInfo:
-    return decode_versioned(path.read_bytes(), TableInfo, FORMAT, path.name)
-
-
 def read_table(path: Path) -> PublishedTable:
-    """Open and check the table that a .json file describes. It may come from anyone."""
-    import numpy as np
+    """The table that a .json file describes."""
+    return decode_table(path.read_bytes(), path.with_suffix(".npy").read_bytes(), path.stem)
 
-    info, matrix = read_info(path), path.with_suffix(".npy")
-    try:
-        # Mapping the file allocates nothing, whatever shape its header claims.
-        values = np.lib.format.open_memmap(matrix, mode="r")
-    except (OSError, ValueError, OverflowError) as error:
-        raise InstbenchError(f"The feature table {matrix.name} is damaged: {error}") from None
-    described = values.shape == (len(info.checksums), len(info.columns)) and values.dtype == "<f4"
-    if not (described and info.fingerprint == path.stem and np.isfinite(values).all()):
-        raise InstbenchError(
-            f"The feature table {matrix.name} is not the finite float32 matrix that {path.name} "
-            "describes. Get a fresh copy."
-        )
-    return PublishedTable(info, values)
+
+def decode_table(description: bytes, matrix: bytes, stem: str) -> PublishedTable:
+    """Parse and check a table. It may come from anyone."""
+    info = decode_versioned(description, TableInfo, FORMAT, f"The feature table {stem}.json")
+    shape = len(info.checksums), len(info.columns)
+    # The header is compared, never parsed, so it can't ask for memory or for pickle.
+    header = _npy_header(shape)
+    if matrix.startswith(header) and len(matrix) == len(header) + 4 * shape[0] * shape[1]:
+        values = np.frombuffer(matrix, "<f4", offset=len(header)).reshape(shape)
+        if info.fingerprint == stem and np.isfinite(values).all():
+            return PublishedTable(info, values)
+    raise InstbenchError(
+        f"The feature table {stem}.npy is not the finite float32 matrix that its .json file "
+        "describes. Get a fresh copy."
+    )
+
+
+def _npy_header(shape: tuple[int, ...]) -> bytes:
+    """Version 1.0 of NumPy's format, padded to 128 bytes."""
+    fields = f"{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}, }}"
+    return b"\x93NUMPY\x01\x00\x76\x00" + fields.ljust(117).encode() + b"\n"
 
 
 def built_in_folders() -> list[Path]:
@@ -74,4 +76,5 @@ def imported_folder(workspace: Workspace, header: Header) -> Path:
 
 
 def imported_tables(workspace: Workspace, header: Header) -> list[TableInfo]:
-    return [read_info(path) for path in sorted(imported_folder(workspace, header).glob("*.json"))]
+    paths = sorted(imported_folder(workspace, header).glob("*.json"))
+    return [decode_versioned(path.read_bytes(), TableInfo, FORMAT, path) for path in paths]

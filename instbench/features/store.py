@@ -29,6 +29,7 @@ _COLUMNS_KEY = "columns"
 class FeatureTable:
     features: FeatureSet
     columns: tuple[str, ...]
+    clips: Sequence[Clip]
     values: Floats
     # How many distinct clips' values came from each place.
     origins: Mapping[str, int]
@@ -36,6 +37,18 @@ class FeatureTable:
     def provenance(self) -> str:
         origins = ", ".join(f"{clips:,} {origin}" for origin, clips in self.origins.items())
         return f"{self.features.name} features: {origins}"
+
+    def to_publish(self) -> published.PublishedTable:
+        features = self.features
+        info = published.TableInfo(
+            name=features.name,
+            params=dict(features.params),
+            variation=features.variation.name if features.variation else "",
+            fingerprint=features.fingerprint,
+            columns=self.columns,
+            checksums=tuple(clip.sha256 for clip in self.clips),
+        )
+        return published.PublishedTable(info, self.values)
 
 
 def resolve_features(dataset: Dataset, name: str, params: Mapping[str, Any]) -> FeatureSet:
@@ -92,7 +105,7 @@ class _Filling:
         values = self.values
         if len(self.rows) < len(self.clips):
             values = values[[self.rows[clip.sha256] for clip in self.clips]]
-        return FeatureTable(self.features, self.columns, values, self.origins)
+        return FeatureTable(self.features, self.columns, self.clips, values, self.origins)
 
 
 def _fill_from_cache(table: _Filling, shelf: Shelf) -> None:
@@ -111,7 +124,7 @@ def _fill_from_published(table: _Filling, dataset: Dataset) -> None:
     for origin, folder in layers:
         if table.missing and (path := folder / f"{table.features.fingerprint}.json").exists():
             found = published.read_table(path)
-            rows = zip(found.info.checksums, np.asarray(found.values), strict=True)
+            rows = zip(found.info.checksums, found.values, strict=True)
             table.add(origin, found.info.columns, rows)
 
 
@@ -124,16 +137,3 @@ def _fill_from_audio(table: _Filling, dataset: Dataset, shelf: Shelf) -> None:
             shelf.put([(_COLUMNS_KEY, json.dumps(batch.columns).encode()), *rows])
         if batch.failure:
             raise InstbenchError(batch.failure)
-
-
-def to_publish(dataset: Dataset, table: FeatureTable) -> published.PublishedTable:
-    features = table.features
-    info = published.TableInfo(
-        name=features.name,
-        params=dict(features.params),
-        variation=features.variation.name if features.variation else "",
-        fingerprint=features.fingerprint,
-        columns=table.columns,
-        checksums=tuple(clip.sha256 for clip in dataset.clips),
-    )
-    return published.PublishedTable(info, table.values)

@@ -26,14 +26,14 @@ def notes(board: Board) -> list[str]:
     ]
 
 
-def side_figures(scored: Scored) -> dict[str, tuple[float, str]]:
-    """The figures that follow the errors: each one's value and its text."""
-    figures = {name.replace("_", " "): (n, f"{n:.3f}") for name, n in scored.pair_figures.items()}
+def side_figures(scored: Scored) -> dict[str, str]:
+    """The figures that follow the errors, by their heading."""
+    figures = {name.replace("_", " "): f"{n:.3f}" for name, n in scored.pair_figures.items()}
     seconds = scored.result.seconds
     return figures | {
-        "macro F1": (scored.macro_f1, f"{scored.macro_f1:.3f}"),
-        "balanced error": (scored.balanced_error, percent(scored.balanced_error)),
-        "time": (float("inf"), "-") if seconds is None else (seconds, f"{seconds:.1f} s"),
+        "macro F1": f"{scored.macro_f1:.3f}",
+        "balanced error": percent(scored.balanced_error),
+        "time": "-" if seconds is None else f"{seconds:.1f} s",
     }
 
 
@@ -49,7 +49,7 @@ def table(board: Board) -> Table:
     for rank, row in enumerate(board.rows, start=1):
         main = row.results.get(board.splits[0])
         errors = [_error_cell(board, row.results.get(split)) for split in board.splits]
-        others = [text for _, text in side_figures(main).values()] if main else ["-"] * len(names)
+        others = side_figures(main).values() if main else ["-"] * len(names)
         rows.append([rank if main else "-", row.name, *errors, *others, ", ".join(row.marks)])
     errors = [f"{split} error" for split in board.splits]
     return Table(["rank", "recipe", *errors, *names, "notes"], rows)

@@ -18,7 +18,8 @@ SPLIT_MEANINGS = {
     "holdout": "one test set",
     "grouped": "whole groups held out; its intervals and tests resample groups",
 }
-_MOST_CLASSES_PRINTED = 60
+MOST_CLASSES_SHOWN = 60
+_MOST_GROUPS_SHOWN = 50
 
 
 def interval(scored: Scored) -> str:
@@ -41,11 +42,7 @@ def headline(scored: Scored) -> str:
 
 
 def confusion_table(scored: Scored) -> Table:
-    """Columns are numbered, so that long names fit."""
-    classes = scored.dataset.classes
-    numbers = [str(number) for number in range(1, len(classes) + 1)]
-    rows = [f"{number} {name}" for number, name in zip(numbers, classes, strict=True)]
-    return matrix_table("true / predicted", rows, numbers, scored.confusion.tolist())
+    return matrix_table("true / predicted", scored.dataset.classes, scored.confusion.tolist())
 
 
 def class_table(scored: Scored) -> Table:
@@ -62,16 +59,21 @@ def slice_table(kind: str, slices: Sequence[Slice]) -> Table:
     return Table([kind, "clips", "error"], [[s.name, s.clips, percent(s.error)] for s in slices])
 
 
+def group_table(scored: Scored) -> Table:
+    worst = sorted(scored.per_group, key=lambda group: -group.error)[:_MOST_GROUPS_SHOWN]
+    return slice_table("group" if len(worst) == len(scored.per_group) else "worst groups", worst)
+
+
 def brief(scored: Scored) -> str:
-    if len(scored.dataset.classes) > _MOST_CLASSES_PRINTED:
+    if len(scored.dataset.classes) > MOST_CLASSES_SHOWN:
         return f"{headline(scored)}\nThe confusion matrix is too large to print; --json has it."
     return f"{headline(scored)}\n\n{confusion_table(scored).text()}"
 
 
 def detailed(scored: Scored, most_mistakes: int) -> str:
     tables = [class_table(scored), slice_table("fold", scored.per_fold)]
-    if groups := scored.per_group:
-        tables.append(slice_table("group", groups))
+    if scored.per_group:
+        tables.append(group_table(scored))
     if choices := scored.result.choices:
         rows = [[n, settings(c.params), len(c.features)] for n, c in enumerate(choices)]
         tables.append(Table(["fold", "the search chose", "features"], rows))

@@ -49,7 +49,7 @@ class Table:
         return tabulate(rows, headers, style, disable_numparse=True, colalign=aligns)
 
 
-def matrix_table(
-    corner: str, rows: Sequence[str], columns: Sequence[str], counts: Sequence[Sequence[int]]
-) -> Table:
-    return Table([corner, *columns], [[name, *row] for name, row in zip(rows, counts, strict=True)])
+def matrix_table(corner: str, names: Sequence[str], counts: Sequence[Sequence[int]]) -> Table:
+    """A square table. Its columns are numbered after its rows, so that long names fit."""
+    rows = [[f"{n + 1} {name}", *counts[n]] for n, name in enumerate(names)]
+    return Table([corner, *(str(n + 1) for n in range(len(names)))], rows)

@@ -8,13 +8,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from instbench.audio import read_file
-from instbench.data.locations import embedded_folder, embedded_name
+from instbench.data.locations import embedded_folder, keep_embedded, known_roots
 from instbench.data.manifest import Exclusion
 from instbench.data.sources.columns import describe_clips
 from instbench.data.sources.listing import BuildOptions, Listing, clip_path, official_sides
+from instbench.data.sources.naming import find_files
 from instbench.data.tables import Columns, Role
 from instbench.errors import InstbenchError
-from instbench.files import atomic, sha256
 from instbench.progress import log
 from instbench.workspace import Workspace
 
@@ -53,21 +53,23 @@ def list_huggingface(workspace: Workspace, source: str, options: BuildOptions) -
 
     paths = read(columns.names.index("path")) if "path" in columns.names else [""] * len(table)
     if audio_column:
-        root = embedded_folder(workspace)
-        own_paths, files = _unpack(table, audio_column, root)
+        own_paths, files = _unpack(workspace, table, audio_column)
         paths = _unique([mine or its for mine, its in zip(paths, own_paths, strict=True)], files)
-    elif options.audio and all(paths):
-        root, files = Path(options.audio), list(paths)
-    else:
-        raise InstbenchError(
-            f"{source} has no audio column. If it has a path column, give the clips' folder "
-            "with --audio; if you exported it, export it --with-audio."
+    elif not all(paths):
+        raise InstbenchError(f"{source} has neither an audio column nor a path for each row.")
+    clips = [
+        replace(clip, holdout=clip.holdout or sides.get(part))
+        for clip, part in zip(
+            describe_clips(paths, columns, read, options), part_names, strict=True
         )
-    listing = Listing(root=root)
-    clips = describe_clips(paths, columns, read, options)
-    for clip, file, part in zip(clips, files, part_names, strict=True):
+    ]
+    if not audio_column:
+        roots = [Path(options.audio)] if options.audio else [Path(source), *known_roots(workspace)]
+        return find_files(source, clips, range(len(clips)), roots)
+    listing = Listing(root=embedded_folder(workspace))
+    for clip, file in zip(clips, files, strict=True):
         if file:
-            listing.clips.append(replace(clip, holdout=clip.holdout or sides.get(part)))
+            listing.clips.append(clip)
             listing.files[clip.path] = file
         else:
             listing.problems.append(Exclusion(clip.path, "the row has no audio"))
@@ -120,7 +122,7 @@ def _text(value: Any, kind: Any) -> str:
     return str(value).strip()
 
 
-def _unpack(table: Any, column: str, folder: Path) -> tuple[list[str], list[str]]:
+def _unpack(workspace: Workspace, table: Any, column: str) -> tuple[list[str], list[str]]:
     """Save each row's audio under its checksum; return the rows' own paths, and those files."""
     paths, files = [], []
     for batch in table.select_columns(column).with_format("arrow").iter(batch_size=16):
@@ -129,10 +131,7 @@ def _unpack(table: Any, column: str, folder: Path) -> tuple[list[str], list[str]
             if content is None and Path(path).is_file():
                 content = read_file(Path(path))
             paths.append(path)
-            files.append("" if content is None else embedded_name(sha256(content)))
-            if content is not None and not (folder / files[-1]).exists():
-                with atomic(folder / files[-1]) as temporary:
-                    temporary.write_bytes(content)
+            files.append("" if content is None else keep_embedded(workspace, content))
     return paths, files
 
 

@@ -1,0 +1,38 @@
+"""What to tell a reader about a dataset, in a page, a Hugging Face card or Croissant."""
+
+from collections import Counter
+
+from instbench.data.dataset import Dataset
+from instbench.errors import count
+from instbench.files import read_text
+
+_PAIR_RULE = (
+    "Training uses the rows whose holdout is train, and testing those whose holdout is test. For "
+    "grouped fold k, test on the test rows in fold k, and train on the training rows in the others."
+)
+
+
+def description(dataset: Dataset) -> list[str]:
+    """Plain paragraphs. A dataset's own words go in manifests/NAME/card.txt."""
+    manifest, header = dataset.manifest, dataset.manifest.header
+    groups = {clip.group for clip in manifest.recordings} - {""}
+    paragraphs = [
+        f"{manifest} has {count(header.clips, 'clip')} in "
+        f"{count(len(manifest.class_counts), 'class', 'classes')} and {count(len(groups), 'group')}. "
+        f"Its splits are {', '.join(manifest.splits)}. Its digest is {header.digest}."
+    ]
+    if header.derived_from:
+        paragraphs.append(f"Its mixtures are made from {header.derived_from.name}. {_PAIR_RULE}")
+    cards = [layer / header.name / "card.txt" for layer in dataset.workspace.layers("manifests")]
+    if card := next((path for path in cards if path.exists()), None):
+        paragraphs += [" ".join(part.split()) for part in read_text(card).strip().split("\n\n")]
+    return paragraphs
+
+
+def credits(dataset: Dataset) -> list[tuple[str, str, int]]:
+    """Each credit and licence, with its number of recordings."""
+    counts = Counter((clip.credit, clip.license) for clip in dataset.manifest.recordings)
+    return [
+        (credit or "not stated", licence or "not stated", clips)
+        for (credit, licence), clips in sorted(counts.items())
+    ]

@@ -1,0 +1,89 @@
+"""How much a recipe's features and held-out answers change when the audio does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from instbench.arrays import Array, Floats, Fold
+from instbench.data.manifest import Split
+from instbench.errors import DoesNotFit
+from instbench.evaluation.plan import Plan
+from instbench.evaluation.runner import model_failures
+from instbench.evaluation.training import Trainer
+from instbench.features.registry import Variation
+from instbench.features.store import feature_table
+from instbench.features.variations import mp3
+from instbench.parallel import spread
+
+
+@dataclass(frozen=True)
+class Stability:
+    """Models are trained on the original audio, and tested on the changed audio."""
+
+    change: str
+    answers_changed: float
+    original_error: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Mp3Check:
+    stability: Stability
+    # With training on MP3 too, as in the paper.
+    retrained_error: float
+    # In deviations of each feature's column.
+    median_feature_change: float
+    # The share of all values that move by more than a tenth of a deviation.
+    features_moved: float
+
+
+def stability(plan: Plan, variations: Sequence[Variation], split: Split) -> list[Stability]:
+    trainer, tables = _prepare(plan, variations)
+    truth, (original, *answers) = _held_out(plan, trainer, [trainer.values, *tables], split)
+    return [
+        Stability(
+            variation.name,
+            _differ(varied, original),
+            _differ(original, truth),
+            _differ(varied, truth),
+        )
+        for variation, varied in zip(variations, answers, strict=True)
+    ]
+
+
+def mp3_check(plan: Plan, kbps: int, split: Split) -> Mp3Check:
+    (effect,) = stability(plan, [mp3(kbps)], split)
+    trainer, (encoded,) = _prepare(plan, [mp3(kbps)])
+    truth, (answers,) = _held_out(plan, replace(trainer, values=encoded), [encoded], split)
+    deviations = trainer.values.std(axis=0)
+    change = np.abs(encoded - trainer.values) / np.where(deviations > 0, deviations, 1)
+    return Mp3Check(
+        effect, _differ(answers, truth), float(np.median(change)), float((change > 0.1).mean())
+    )
+
+
+def _prepare(plan: Plan, variations: Sequence[Variation]) -> tuple[Trainer, list[Floats]]:
+    if plan.recipe.searches or plan.dataset.has_pairs:
+        raise DoesNotFit("This needs a single-instrument recipe without a search.")
+    tables = [feature_table(plan.dataset, plan.features.varied(v)).values for v in variations]
+    return plan.prepare()[0], tables
+
+
+def _held_out(
+    plan: Plan, trainer: Trainer, tables: Sequence[Floats], split: Split
+) -> tuple[Array, Array]:
+    """The tested clips' labels, and their answers from each table of features."""
+
+    def answer(fold: Fold) -> list[Array]:
+        model = trainer.fit(fold[0])
+        return [model.predict(values[fold[1]].astype(float)) for values in tables]
+
+    folds = plan.dataset.split(split)
+    with model_failures(plan.name):
+        answers = np.concatenate(list(spread(answer, folds)), axis=1)
+    return np.concatenate([trainer.labels[test] for _, test in folds]), answers
+
+
+def _differ(first: Array, second: Array) -> float:
+    return float((first != second).mean())

@@ -1,0 +1,225 @@
+"""Adding a bundle to a workspace. A bundle is untrusted: all of it is checked before any write."""
+
+import re
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from instbench.audio import MAX_FILE_BYTES
+from instbench.data import catalog
+from instbench.data.dataset import Dataset
+from instbench.data.downloads import Downloader, is_url, without_secrets
+from instbench.data.locations import keep_embedded
+from instbench.data.manifest import Clip, Manifest, decode_manifest, decode_versioned
+from instbench.data.versions import version_key
+from instbench.errors import InstbenchError, UsageError, some
+from instbench.evaluation.metrics import Scored
+from instbench.evaluation.results import Result, decode_result, save_result
+from instbench.exchange.bundle import AUDIO, FEATURES, FORMAT, INDEX, MANIFEST, RESULTS, Index
+from instbench.features.published import PublishedTable, decode_table, imported_folder
+from instbench.files import file_sha256, scratch_folder, sha256, write_file
+from instbench.progress import log
+from instbench.workspace import Workspace, check_name
+
+MiB = 2**20
+MAX_BUNDLE_BYTES = 200 * 1024 * MiB
+MAX_DOCUMENTS = 2000
+# How many times its own size a bundle may unpack to, once past a size that harms nobody.
+MAX_EXPANSION, _HARMLESS_BYTES = 50, 16 * MiB
+# Every kind of member that a bundle may have, and the largest size of one.
+_MEMBER_LIMITS = {
+    r"bundle\.json": MiB,
+    r"manifest\.jsonl|credits\.csv": 512 * MiB,
+    r"features/[0-9a-f]{20}\.json": 128 * MiB,
+    r"features/[0-9a-f]{20}\.npy": 2048 * MiB,
+    r"results/\w[\w.+-]*\.json": 64 * MiB,
+    r"audio/.+": MAX_FILE_BYTES,
+}
+_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+
+
+@dataclass(frozen=True)
+class Imported:
+    manifest: Manifest
+    features: list[str]
+    results: int
+    audio: int
+
+
+def import_bundle(
+    workspace: Workspace, source: str, checksum: str | None = None, name: str | None = None
+) -> Imported:
+    with _local_copy(workspace, source, checksum) as path, ExitStack() as stack:
+        try:
+            bundle = _Bundle(stack.enter_context(_open_zip(path)), path.stat().st_size)
+            dataset = Dataset(workspace, bundle.manifest)
+            results = bundle.check(dataset)
+        except InstbenchError as error:
+            shown = without_secrets(source)
+            raise InstbenchError(f"{shown} was refused, and nothing changed. {error}") from None
+        manifest = bundle.manifest
+        if name:
+            header = replace(manifest.header, name=check_name(name, "dataset"))
+            manifest = Manifest(header, manifest.clips, manifest.parents_only)
+        _check_version(workspace, manifest)
+        _check_space(workspace, sum(clip.bytes for clip in bundle.audio))
+        with catalog.exclusive(workspace):
+            _check_version(workspace, manifest)
+            features = _store(workspace, bundle, manifest, results)
+        newest = list(catalog.manifest_files(workspace)[manifest.header.name])[-1]
+        if version_key(newest) > version_key(manifest.header.version):
+            log.info("A newer version is here too, so name this one in full: -d %s", manifest)
+        return Imported(manifest, features, len(results), len(bundle.audio))
+
+
+@contextmanager
+def _local_copy(workspace: Workspace, source: str, checksum: str | None) -> Iterator[Path]:
+    checksum = checksum and checksum.lower().removeprefix("sha256:")
+    if checksum is not None and not re.fullmatch("[0-9a-f]{64}", checksum):
+        raise UsageError("The checksum must be a SHA-256: 64 hexadecimal digits.")
+    if is_url(source):
+        with scratch_folder(workspace.cache) as folder:
+            room = min(MAX_BUNDLE_BYTES, shutil.disk_usage(folder).free // 2)
+            yield Downloader(room).get(source, folder, checksum)
+        return
+    if not (path := Path(source)).is_file():
+        raise InstbenchError(f"{source} is neither a file nor an http(s) URL.")
+    if checksum and (found := file_sha256(path)) != checksum:
+        raise InstbenchError(
+            f"{source} has the checksum {found}, not {checksum}. Get a fresh copy."
+        )
+    yield path
+
+
+def _open_zip(path: Path) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(path)
+    except _ZIP_FAULTS:
+        raise InstbenchError("It is not a bundle, or it was cut short. Get a fresh copy.") from None
+
+
+class _Bundle:
+    def __init__(self, archive: zipfile.ZipFile, size: int) -> None:
+        self._archive = archive
+        members = archive.infolist()
+        self._sizes = {member.filename: member.file_size for member in members}
+        if sum(self._sizes.values()) > min(
+            MAX_BUNDLE_BYTES, max(_HARMLESS_BYTES, MAX_EXPANSION * size)
+        ):
+            raise InstbenchError(
+                f"It is too large: it would unpack to {sum(self._sizes.values()):,} bytes, and the "
+                f"limits are {MAX_EXPANSION} times its size and {MAX_BUNDLE_BYTES >> 30} GiB."
+            )
+        methods = {member.compress_type for member in members}
+        if len(self._sizes) < len(members) or methods - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+            raise InstbenchError("It repeats a member, or isn't compressed as bundles are.")
+        # The format comes first: a newer one may have members that we don't know.
+        self._index = decode_versioned(self._read(INDEX), Index, FORMAT, "It").files
+        if len(self._index) > MAX_DOCUMENTS:
+            raise InstbenchError(
+                f"It has more than the limit of {MAX_DOCUMENTS} tables and results."
+            )
+
+    def _read(self, name: str, checksum: str | None = None) -> bytes:
+        limit = next((n for kind, n in _MEMBER_LIMITS.items() if re.fullmatch(kind, name)), None)
+        if limit is None or name not in self._sizes:
+            raise InstbenchError(f"{name!r} is missing, or is not something that a bundle holds.")
+        if self._sizes[name] > limit:
+            raise InstbenchError(f"{name} is too large: its limit is {limit // MiB:,} MiB.")
+        try:
+            with self._archive.open(name) as member:
+                # With a size, so that a member that lies about its own is not unpacked in full.
+                content = member.read(self._sizes[name] + 1)
+        except _ZIP_FAULTS as error:
+            raise InstbenchError(f"{name} is damaged ({error}). Get a fresh copy.") from None
+        if checksum and sha256(content) != checksum:
+            raise InstbenchError(f"{name} doesn't match its checksum. Get a fresh copy.")
+        return content
+
+    def _document(self, name: str) -> bytes:
+        if name not in self._index:
+            raise InstbenchError(f"{name} is missing.")
+        return self._read(name, self._index[name])
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return decode_manifest(self._document(MANIFEST), MANIFEST)
+
+    @cached_property
+    def audio(self) -> list[Clip]:
+        return [clip for clip in self.manifest.recordings if AUDIO + clip.path in self._sizes]
+
+    def sound(self, clip: Clip) -> bytes:
+        return self._read(AUDIO + clip.path, clip.sha256)
+
+    def tables(self) -> Iterator[PublishedTable]:
+        for stem in sorted({Path(name).stem for name in self._index if name.startswith(FEATURES)}):
+            info, matrix = (self._document(f"{FEATURES}{stem}.{end}") for end in ("json", "npy"))
+            yield decode_table(info, matrix, stem)
+
+    def check(self, dataset: Dataset) -> list[Result]:
+        """Read every member, and return the results."""
+        known = {INDEX, *self._index, *(AUDIO + clip.path for clip in self.audio)}
+        if strangers := sorted(self._sizes.keys() - known):
+            raise InstbenchError(
+                f"It holds files that it doesn't list: {some(map(repr, strangers))}."
+            )
+        results = []
+        for name in self._index:
+            content = self._document(name)
+            if name.startswith(RESULTS):
+                results.append(result := decode_result(content, name))
+                try:
+                    Scored.of(dataset.only(result.classes), result)
+                except InstbenchError as error:
+                    raise InstbenchError(f"{name} doesn't fit the manifest: {error}.") from None
+        for table in self.tables():
+            if not {clip.sha256 for clip in dataset.clips} <= set(table.info.checksums):
+                raise InstbenchError(f"Its {table.info.name} features lack some of its clips.")
+        for clip in self.audio:
+            self.sound(clip)
+        return results
+
+
+def _check_version(workspace: Workspace, manifest: Manifest) -> None:
+    versions = catalog.manifest_files(workspace).get(manifest.header.name, {})
+    if (path := versions.get(manifest.header.version)) and catalog.read_manifest(path) != manifest:
+        raise InstbenchError(
+            f"{manifest} is already here with different contents, and a version is never "
+            "replaced. Import it under another --name."
+        )
+
+
+def _check_space(workspace: Workspace, needed: int) -> None:
+    disk = next(folder for folder in (workspace.cache, *workspace.cache.parents) if folder.exists())
+    if needed > shutil.disk_usage(disk).free:
+        raise InstbenchError(f"{disk} has no room for the audio. Set INSTBENCH_CACHE to move it.")
+
+
+def _store(
+    workspace: Workspace, bundle: _Bundle, manifest: Manifest, results: list[Result]
+) -> list[str]:
+    """The manifest goes last, so that an interrupted import shows no half of a dataset."""
+    for clip in bundle.audio:
+        keep_embedded(workspace, bundle.sound(clip))
+    names = set()
+    for table in bundle.tables():
+        names.add(table.info.name)
+        files = table.encode()
+        folder = imported_folder(workspace, manifest.header)
+        if all((folder / name).exists() for name in files):
+            log.info("Keeping the %s features that were imported before.", table.info.name)
+            continue
+        for name, content in files.items():
+            write_file(folder / name, content)
+    for result in results:
+        save_result(workspace, replace(result, dataset=manifest.header.name), "imported")
+    catalog.store(workspace, manifest)
+    return sorted(names)

@@ -1,0 +1,59 @@
+"""Which feature tables go with an export."""
+
+from collections.abc import Sequence
+
+from instbench.data.dataset import Dataset
+from instbench.data.manifest import Clip
+from instbench.data.reading import AudioMissing
+from instbench.errors import InstbenchError
+from instbench.evaluation.leaderboard import stored_results
+from instbench.evaluation.plan import Plan
+from instbench.features.registry import FeatureSet
+from instbench.features.store import FeatureTable, feature_table, resolve_features
+from instbench.progress import log
+
+_USUAL = {"single": ("peaks10", "mfcc", "timbre"), "pairs": ("bands",)}
+
+
+def feature_tables(
+    dataset: Dataset, names: Sequence[str], for_training: bool
+) -> list[FeatureTable]:
+    """The named sets; or else the built-in ones, and those of the recipes that were run here.
+
+    `for_training` adds what those recipes train on: other parameters, variants and remixes.
+    """
+    if names:
+        return [
+            feature_table(dataset, resolve_features(dataset, n, {})) for n in dict.fromkeys(names)
+        ]
+    usual = [resolve_features(dataset, name, {}) for name in _USUAL[dataset.manifest.task]]
+    wanted: dict[str, tuple[FeatureSet, dict[str, Clip]]] = {f.fingerprint: (f, {}) for f in usual}
+    for plan in _plans_run_here(dataset):
+        if for_training:
+            for features in (plan.features, *plan.variant_features()):
+                extra = wanted.setdefault(features.fingerprint, (features, {}))[1]
+                extra.update((clip.sha256, clip) for clip in plan.remix_clips())
+        elif not plan.features.params:
+            wanted.setdefault(plan.features.fingerprint, (plan.features, {}))
+    tables, absences = [], []
+    for features, extra in wanted.values():
+        try:
+            clips = [*dataset.clips, *(extra[key] for key in sorted(extra))]
+            tables.append(feature_table(dataset, features, clips=clips))
+        except AudioMissing as absence:
+            log.warning("Leaving out %s. %s", features.name, absence)
+            absences.append(absence)
+    if not tables:
+        raise absences[0]
+    return tables
+
+
+def _plans_run_here(dataset: Dataset) -> list[Plan]:
+    plans = []
+    for scored in stored_results(dataset):
+        if scored.origin == "local" and (recipe := scored.result.definition):
+            try:
+                plans.append(Plan.of(scored.dataset, scored.result.recipe, recipe))
+            except InstbenchError as error:
+                log.warning("Leaving out the features of %s. %s", scored.result.recipe, error)
+    return plans

@@ -1,6 +1,7 @@
 """Bytes to frames, through libsndfile where it is reliable and FFmpeg elsewhere."""
 
 import io
+import os
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -24,6 +25,15 @@ class Frames(NamedTuple):
     format: str
 
 
+class _Memory(io.BytesIO):
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        """Ignore the seeks that a damaged header asks for, as raising would print a traceback."""
+        try:
+            return super().seek(offset, whence)
+        except (ValueError, OverflowError):
+            return self.tell()
+
+
 def read_frames(data: bytes, dtype: str = "float32") -> Frames:
     """Every frame of a file, or an AudioError."""
     format, body = identify(data)
@@ -40,7 +50,7 @@ def _libsndfile(data: bytes, format: str, dtype: str) -> Frames | None:
     import soundfile
 
     try:
-        file = soundfile.SoundFile(io.BytesIO(data))
+        file = soundfile.SoundFile(_Memory(data))
     except soundfile.LibsndfileError:
         return None
     with file:
@@ -64,7 +74,7 @@ def _ffmpeg(data: bytes, format: str, dtype: str) -> Frames:
     try:
         # With the demuxer named and no protocol allowed, FFmpeg can read only these bytes.
         with av.open(
-            io.BytesIO(data),
+            _Memory(data),
             "r",
             format=_DEMUXERS.get(format, format),
             container_options={"protocol_whitelist": "none"},

@@ -36,6 +36,7 @@ _CHUNKED = {
     b"caff": (8, ">4sQ", b"data", 1),
     b"riff": (40, "<4s12xQ", b"data", 8),
 }
+_ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 # A writer that can't seek declares about 2 or 4 GiB. No file that we accept is that large.
 _UNKNOWN_SIZE = 0x7F000000
 # Some writers count the header as audio.
@@ -98,6 +99,8 @@ def check_complete(format: str, data: bytes) -> None:
         _check_size(data, int.from_bytes(data[4:8]), int.from_bytes(data[8:12]))
     elif format == "mp3":
         _check_size(data, 0, _xing_size(data))
+    elif format == "wma" and (start := data.find(_ASF_PROPERTIES)) > 0:
+        _check_size(data, 0, int.from_bytes(data[start + 40 : start + 48], "little"))
     elif format in ("ogg", "opus"):
         _check_last_page(data)
 

@@ -35,7 +35,7 @@ _LOWEST_HZ, _HIGHEST_HZ, _SLOPE_HZ = 30, 3430, 3
 _MAX_DISTANCE, _MAX_LOSSY_DISTANCE = 0.3, 0.52
 _MAX_DETAIL_DISTANCE = 0.43
 # The most that is counted for a clip whose detail is only rounding noise.
-_NOISELESS_DETAIL_DISTANCE = 0.2
+_NOISELESS_DETAIL_DISTANCE = 0.1
 # These keep time and memory linear when very many clips are alike.
 _NEIGHBOURS = 2
 _FAILURES_A_CLIP = 2
@@ -52,10 +52,12 @@ class _Mismatch(NamedTuple):
     worst_moment: float  # The largest share of one frame's energy.
 
 
-_TOLERATED = [_Mismatch(energy=0.004, full_band_energy=0.03, cells=0.42, worst_moment=0.3)]
+# A copy fits within one row. The rows lie just inside the closest pairs of takes in rock8.
+_TOLERATED = [_Mismatch(energy=0.004, full_band_energy=0.15, cells=0.42, worst_moment=0.3)]
 _TOLERATED_IF_LOSSY = [
+    _Mismatch(energy=0.003, full_band_energy=0.4, cells=0.52, worst_moment=0.3),
     _Mismatch(energy=0.015, full_band_energy=0.4, cells=0.42, worst_moment=0.3),
-    _Mismatch(energy=0.12, full_band_energy=0.4, cells=0.25, worst_moment=0.3),
+    _Mismatch(energy=0.12, full_band_energy=0.4, cells=0.25, worst_moment=0.4),
 ]
 
 
@@ -75,7 +77,7 @@ def sketch(audio: Audio) -> bytes:
     outline = np.fft.fft(slopes * scrambler, 4096).real[: 2 * _BITS : 2]
     rounding = _rounding_noise(audio, _BAND_RATE) * np.square(fade).sum()
     is_noiseless = bool(np.median(levels[1, detail_bins]) ** 2 < 10 * rounding)
-    flags = _IS_LOSSY * (audio.format in _LOSSY_FORMATS) + _IS_NOISELESS * is_noiseless
+    flags = _IS_LOSSY * _is_lossy(audio) + _IS_NOISELESS * is_noiseless
     bits = np.packbits([outline > 0, faded_slopes[detail_bins] > 0])
     return bits.tobytes() + flags.to_bytes(8, "little")
 
@@ -99,12 +101,25 @@ def _fold(samples: Floats, length: int) -> Floats:
     return folded
 
 
+def _step(audio: Audio) -> float:
+    """The step to which the samples were rounded: that of 16 bits, unless they show a coarser."""
+    loudest = int(audio.samples.argmax())
+    changes = np.abs(np.diff(audio.samples[max(loudest - 5000, 0) : loudest + 5000]))
+    step = float(changes[changes > 0].min(initial=1))
+    if not 2**-15 < step <= 2**-7:
+        return 2**-15
+    multiples = changes / step
+    return step if np.abs(multiples - np.rint(multiples)).max() < 0.01 else 2**-15
+
+
 def _rounding_noise(audio: Audio, rate: int) -> float:
-    """The power that storing the clip in 8 to 16 bits may have added, below half of `rate`."""
-    steps = np.abs(np.diff(audio.samples[audio.samples.argmax() :][:20_000]))
-    smallest = float(steps[steps > 0].min(initial=1))
-    step = smallest if 2**-15 < smallest <= 2**-7 else 2**-15
-    return step**2 / 12 * rate / audio.rate
+    """The power that rounding adds below half of `rate`."""
+    return _step(audio) ** 2 / 12 * rate / audio.rate
+
+
+def _is_lossy(audio: Audio) -> bool:
+    """Rounding to 8 bits distorts as much as a codec."""
+    return audio.format in _LOSSY_FORMATS or _step(audio) >= 2**-8
 
 
 def find_copies(
@@ -194,14 +209,14 @@ def _is_close(outline: Floats, detail: Floats, flags: Array) -> Array:
 
 
 def _are_copies(first: Audio, second: Audio) -> bool:
-    is_lossy = not _LOSSY_FORMATS.isdisjoint((first.format, second.format))
+    lossy = _is_lossy(first), _is_lossy(second)
     with np.errstate(all="ignore"):  # A clip with no sound in the band gives NaN, and no match.
-        mismatch = _mismatch(first, second, is_lossy)
-    tolerated = _TOLERATED_IF_LOSSY if is_lossy else _TOLERATED
+        mismatch = _mismatch(first, second, lossy)
+    tolerated = _TOLERATED_IF_LOSSY if any(lossy) else _TOLERATED
     return bool(np.less_equal(mismatch, tolerated).all(axis=1).any())
 
 
-def _mismatch(first: Audio, second: Audio, is_lossy: bool) -> _Mismatch:
+def _mismatch(first: Audio, second: Audio, lossy: tuple[bool, bool]) -> _Mismatch:
     rate = min(first.rate, second.rate)
     # At full scale, so that float32 neither overflows nor underflows.
     peaks = [float(np.abs(audio.samples).max()) or 1.0 for audio in (first, second)]
@@ -227,15 +242,15 @@ def _mismatch(first: Audio, second: Audio, is_lossy: bool) -> _Mismatch:
 
     # A codec adds noise where its source had none, so a lossless clip decides what counts.
     levels = {(False, True): power_one, (True, False): power_two}
-    lossy = (first.format in _LOSSY_FORMATS, second.format in _LOSSY_FORMATS)
     counted = levels.get(lossy, both / 2) > 20 * noise
-    cells = np.count_nonzero(counted & (error > 0.05 * both)) / max(np.count_nonzero(counted), 1)
+    cells = (error > 0.05 * both)[counted].mean() if counted.any() else 0.0
+    # The rounding error of a faint, low note is not white: all of it may fall in the band.
+    excess = error.mean(axis=1) - 2 * noise * max(1, rate / _BAND_RATE)
     # A codec also smears an attack into the quiet before it.
     moments = both.mean(axis=1)
-    moments += moments.max() * (3e-2 if is_lossy else 1e-4)
-    worst_moment = ((error.mean(axis=1) - 4 * noise) / moments).max()
-    energy = (error.mean() - noise) / power_one.mean()
-    return _Mismatch(energy, full_band_energy, cells, worst_moment)
+    moments += moments.max() * (3e-2 if any(lossy) else 1e-4)
+    energy = excess.mean() / power_one.mean()
+    return _Mismatch(energy, full_band_energy, cells, (excess / moments).max())
 
 
 def _fast_length(least: int, frame: int) -> int:

@@ -22,15 +22,22 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    log.addHandler(_Notes())
-    log.setLevel(logging.INFO)
-    log.propagate = False
     stop_at_once_on_interrupt()
+    sys.exit(invoke(sys.argv[1:]))
+
+
+def invoke(arguments: list[str]) -> int:
+    """Run one command, and return its exit status."""
+    log.handlers, log.propagate = [_Notes()], False
+    log.setLevel(logging.INFO)
     try:
-        app(prog_name="instbench")
+        app(arguments, prog_name="instbench")
+    except SystemExit as stop:
+        return int(stop.code or 0)
     except InstbenchError as error:
         warn(f"Error: {error}")
-        sys.exit(error.exit_status)
+        return error.exit_status
     except OSError as error:
         warn(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
-        sys.exit(1)
+        return 1
+    return 0

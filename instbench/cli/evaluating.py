@@ -167,8 +167,9 @@ def tune(
     verb = "added" if plan.recipe.select == "forward" else "removed"
     caveats = plan.dataset.caveats(split_names([split])[0])
     lines = [
-        f"{recipe} on {plan.dataset}, {split}: {tuning.error:.1%} error. This is optimistic, as the "
-        f"search saw these test clips; `instbench run recipe {recipe}` gives the nested error.",
+        f"{recipe} on {plan.dataset}, {split}: {tuning.error:.1%} error.",
+        "This is optimistic, as the search saw these test clips. For the nested error: "
+        f"instbench run recipe {recipe}",
         *caveats,
         f"Parameters: {settings(tuning.params)}",
         *(f"  {verb} {name}: {error:.1%}" for name, error in tuning.steps),

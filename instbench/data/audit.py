@@ -118,8 +118,8 @@ def _group_overlap(dataset: Dataset) -> Iterator[Finding]:
     if groups := straddling(dataset.clips, "cv", lambda clip: clip.group):
         yield Finding(
             "group_overlap",
-            f"cv trains and tests on the same {count(len(groups), 'group')}, so its error describes "
-            "instruments already heard. For new ones, read the grouped error.",
+            f"cv trains and tests on the same {count(len(groups), 'group')}, so its error "
+            "describes instruments already heard. For new ones, read the grouped error.",
         )
 
 

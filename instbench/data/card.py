@@ -18,8 +18,9 @@ def description(dataset: Dataset) -> list[str]:
     groups = {clip.group for clip in manifest.recordings} - {""}
     paragraphs = [
         f"{manifest} has {count(header.clips, 'clip')} in "
-        f"{count(len(manifest.class_counts), 'class', 'classes')} and {count(len(groups), 'group')}. "
-        f"Its splits are {', '.join(manifest.splits)}. Its digest is {header.digest}."
+        f"{count(len(manifest.class_counts), 'class', 'classes')} and "
+        f"{count(len(groups), 'group')}. Its splits are {', '.join(manifest.splits)}. "
+        f"Its digest is {header.digest}."
     ]
     if header.derived_from:
         paragraphs.append(f"Its mixtures are made from {header.derived_from.name}. {_PAIR_RULE}")

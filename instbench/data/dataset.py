@@ -78,7 +78,7 @@ class Dataset:
 
     @cached_property
     def targets(self) -> Ints:
-        """Positions in `classes`, in one column, or in two for pairs: a single clip's is repeated."""
+        """Positions in `classes`: one column, or two for pairs, where a single's is repeated."""
         position = {name: number for number, name in enumerate(self.classes)}
         columns = [[position[clip.label] for clip in self.clips]]
         if self.has_pairs:

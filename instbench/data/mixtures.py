@@ -74,7 +74,9 @@ def _check_source(source: Dataset, name: str) -> None:
 def _held_out_pairs(classes: Sequence[str], seed: int) -> set[frozenset[str]]:
     """Half of the pairs of classes, with each class in about as many as any other."""
     ring = sorted(classes, key=lambda name: sha256(f"{seed}/{name}"))
-    pairs = sorted(combinations(range(len(ring)), 2), key=lambda p: _ring_order(*p, len(ring)))
+    pairs = sorted(
+        combinations(range(len(ring)), 2), key=lambda p: _ring_order(p[0], p[1], len(ring))
+    )
     return {frozenset((ring[a], ring[b])) for a, b in pairs[: (len(pairs) + 1) // 2]}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from instbench.arrays import Floats, Ints
+from instbench.arrays import Array, Floats, Ints
 
 _Z_95 = 1.959963984540054
 RESAMPLES = 2000
@@ -50,7 +50,7 @@ def group_interval(losses: Floats, groups: Ints) -> tuple[float, float]:
     return min(low, float(errors[tail])), max(high, float(errors[-1 - tail]))
 
 
-def sign_flip_p_value(differences: Floats) -> float:
+def sign_flip_p_value(differences: Array) -> float:
     """Exact and two-sided: how often swapping two systems within units gives as large a gap.
 
     With one clip a unit, this is McNemar's exact test.

@@ -36,7 +36,7 @@ class Trainer:
         """The grid, then the feature search. `folds` are positions in `rows`."""
         from sklearn.base import clone
 
-        X = self.values[np.ix_(rows, self.columns)].astype(float)
+        X = self.values[rows][:, list(self.columns)].astype(float)
         y = np.unique(self.labels[rows], return_inverse=True)[1]
         params: dict[str, Any] = {}
         if self.recipe.grid:

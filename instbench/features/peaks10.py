@@ -42,7 +42,7 @@ def strongest_peaks(
 ) -> list[Peak]:
     """Take the strongest remaining bin and remove its band, `peaks` times; sort by band power."""
     remaining = shares.copy()
-    found = []
+    found: list[Peak] = []
     while len(found) < peaks and remaining.size and remaining[top := remaining.argmax()] > 0:
         low, high = band(frequencies[top], band_cents)
         inside = remaining[frequencies.searchsorted(low) : frequencies.searchsorted(high, "right")]

@@ -110,9 +110,7 @@ def save(scored: Scored, path: Path) -> None:
 def rerun_text(rerun: "Rerun") -> str:
     subject = f"{rerun.recipe} on {rerun.split} ({rerun.origin})"
     if rerun.reproduces:
-        return (
-            f"{subject} reproduces: every prediction is the same, at {percent(rerun.error)} error."
-        )
+        return f"{subject} reproduces: the same predictions, and {percent(rerun.error)} error."
     rows = [list(difference.values()) for difference in rerun.differences]
     return "\n".join(
         [

@@ -49,7 +49,7 @@ _INTRODUCTION = """\
 
 Written by `instbench reproduce`. **The recordings differ from the paper's**, which were never
 found in public, so the figures compare in kind, not in value. **The paper's 93.1% accuracy is for
-the three guitars alone, after feature selection**; its best figure for all eight instruments is 84.6%.
+the three guitars alone, after feature selection**; its best figure for all eight is 84.6%.
 
 An *optimistic* error is measured as in the paper, on the very clips that the search chose by. A
 *nested* error repeats the search inside each training fold. A *grouped* error is nested too, and
@@ -145,7 +145,7 @@ class _Study:
                 matrix_table("class / cluster", subset.classes, scaled.contingency)
             )
         yield (
-            "Accuracy under the best one-to-one matching, with the adjusted Rand index in brackets. "
+            "Accuracy under the best one-to-one matching, then the adjusted Rand index. "
             "The paper doesn't say whether it standardised."
         )
         yield Table(["classes", "raw", "standardised", "paper"], rows)

@@ -115,10 +115,15 @@ def _kernel(svm: Any, rows: Floats, train: Floats) -> Array:
     if svm.kernel == "rbf":
         return rbf_kernel(rows, train, gamma=svm.gamma)
     # Given a view of the same array, numpy computes one triangle and mirrors it slowly.
-    products = rows @ train.T.copy()
-    if svm.kernel == "poly":
-        # A few rows at a time stay in the processor's cache. `**` would call pow() on each entry.
-        for block in np.split(products, range(64, len(products), 64)):
-            base = svm.gamma * block + svm.coef0
-            block[:] = math.prod([base] * svm.degree)
-    return products
+    transposed = train.T.copy()
+    if svm.kernel == "linear":
+        return rows @ transposed
+    matrix = (svm.gamma * rows) @ transposed
+    if svm.coef0:
+        matrix += svm.coef0
+    if svm.degree == 2:
+        return np.square(matrix, out=matrix)
+    # `**` would call pow() on each entry. A few rows at a time stay in the processor's cache.
+    for block in np.split(matrix, range(64, len(matrix), 64)):
+        block[:] = math.prod([block] * svm.degree)
+    return matrix

@@ -1,10 +1,11 @@
 """Mean and deviation of a clip's MFCCs, with the conventions of librosa's defaults."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
 
-from instbench.arrays import Floats
+from instbench.arrays import Array, Floats
 from instbench.audio import resample
 
 VERSION = 1
@@ -13,7 +14,8 @@ FRAME = 2048
 HOP = 512
 MELS = 128
 RANGE_DB = 80.0
-FRAMES_AT_ONCE = 64
+FRAMES_AT_ONCE = 160
+BANDS_PER_TILE = 16
 
 
 @cache
@@ -37,19 +39,51 @@ def cosine_basis(mels: int, coefficients: int) -> Floats:
     return (basis / np.linalg.norm(basis, axis=0)).astype(np.float32)
 
 
+def short_time_spectra(samples: Floats, frame: int = FRAME, hop: int = HOP) -> Iterator[Array]:
+    """Yield the DFTs, divided by `frame`, of Hann-windowed frames centred on each hop.
+
+    They come a block at a time, as frames by bins, so a long clip's are never all in memory.
+    """
+    padded = np.zeros(len(samples) + frame, np.float32)
+    padded[frame // 2 :][: len(samples)] = samples
+    frames = np.lib.stride_tricks.sliding_window_view(padded, frame)[::hop]
+    for start in range(0, len(frames), FRAMES_AT_ONCE):
+        # With the default `norm`, numpy converts float32 to float64 and back, several times slower.
+        yield np.fft.rfft(frames[start : start + FRAMES_AT_ONCE] * _hann(frame), norm="forward")
+
+
 def mel_spectrogram(
     samples: Floats, rate: int, frame: int = FRAME, hop: int = HOP, mels: int = MELS
 ) -> Floats:
-    """Power as frames by mel bands. Frames are Hann-windowed and centred on each hop."""
-    frames = np.lib.stride_tricks.sliding_window_view(np.pad(samples, frame // 2), frame)[::hop]
-    window = np.hanning(frame + 1)[:-1].astype(np.float32)
-    power = np.empty((len(frames), mels), np.float32)
-    for start in range(0, len(frames), FRAMES_AT_ONCE):
-        block = slice(start, start + FRAMES_AT_ONCE)
-        power[block] = np.abs(np.fft.rfft(frames[block] * window)) ** 2 @ mel_filters(
-            rate, frame, mels
-        )
-    return power
+    """Power as frames by mel bands."""
+    blocks = []
+    for spectra in short_time_spectra(samples, frame, hop):
+        parts = spectra.view(np.float32)
+        parts *= parts
+        bands = [parts[:, span] @ weights for span, weights in _mel_tiles(rate, frame, mels)]
+        blocks.append(np.hstack(bands))
+    return np.vstack(blocks)
+
+
+@cache
+def _hann(frame: int) -> Floats:
+    return np.hanning(frame + 1)[:-1].astype(np.float32)
+
+
+@cache
+def _mel_tiles(rate: int, frame: int, mels: int) -> list[tuple[slice, Floats]]:
+    """The filters, which are mostly zeros, as a few small matrices and the inputs that each reads.
+
+    Each weight appears twice, for a bin's squared real and imaginary parts.
+    """
+    filters = mel_filters(rate, frame, mels).repeat(2, axis=0) * frame**2
+    tiles = []
+    for start in range(0, mels, BANDS_PER_TILE):
+        weights = filters[:, start : start + BANDS_PER_TILE]
+        used = np.flatnonzero(weights.sum(axis=1))
+        span = slice(used[0], used[-1] + 1) if used.size else slice(0)
+        tiles.append((span, weights[span].copy()))
+    return tiles
 
 
 def decibels(power: Floats, range_db: float = RANGE_DB) -> Floats:

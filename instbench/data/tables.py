@@ -27,13 +27,21 @@ class Role:
     usual_names: str
     telling_words: str = ""
     option: str = ""
+    # Whether a telling word rivals a usual name, as "Instrument (in full)" does "Family".
+    wary: bool = False
 
     def candidates(self, header: Sequence[str]) -> list[int]:
         """The columns with a usual name or, failing that, a telling word in their name."""
         words = [re.findall(r"[^\W_]+", name.casefold()) for name in header]
         usual, telling = self.usual_names.split(), set(self.telling_words.split())
         exact = [column for column, name in enumerate(words) if "".join(name) in usual]
-        return exact or [column for column, name in enumerate(words) if telling & set(name)]
+        if exact and (not self.wary or [self.name] in words):
+            return exact
+        return [
+            column
+            for column, name in enumerate(words)
+            if column in exact or (telling & set(name) and name[-1] not in ("id", "2"))
+        ]
 
 
 PATH = Role(
@@ -127,6 +135,11 @@ def find_table(path: Path, fit: Callable[[Sequence[str]], int]) -> Table | None:
             raise InstbenchError(
                 f"{path}, line {line}: the row has more cells than the header's {width}. "
                 f"Put a value that holds {separator!r} in quotation marks."
+            )
+        if any(cell.partition("\n")[2].count(separator) >= max(1, width - 1) for cell in cells):
+            raise InstbenchError(
+                f"{path}, line {line}: a cell that ends here holds whole rows. "
+                "Look above for an unclosed quotation mark."
             )
         rows.append((line, cells[:width] + [""] * (width - len(cells))))
     return Table(Columns(path, header), rows)

@@ -17,6 +17,7 @@ LABEL = Role(
     "category target family instrumentfamily",
     "label class instrument category",
     "--label-column",
+    wary=True,
 )
 _SECOND_LABEL = Role("label2", "label2 class2 instrument2 secondlabel secondinstrument")
 _GROUP = Role("group", "group groups groupid groupname", option="--group-column")

@@ -32,7 +32,7 @@ _BITS = 64 * _WORDS
 _LOWEST_HZ, _HIGHEST_HZ, _SLOPE_HZ = 30, 3430, 3
 
 # Distances are shares of bits that differ: a half in each part, for unrelated clips.
-_MAX_DISTANCE, _MAX_LOSSY_DISTANCE = 0.3, 0.52
+_MAX_DISTANCE, _MAX_LOSSY_DISTANCE = 0.33, 0.52
 _MAX_DETAIL_DISTANCE = 0.43
 # The most that is counted for a clip whose detail is only rounding noise.
 _NOISELESS_DETAIL_DISTANCE = 0.1
@@ -76,7 +76,7 @@ def sketch(audio: Audio) -> bytes:
     scrambler, detail_bins = _sketch_tables()
     outline = np.fft.fft(slopes * scrambler, 4096).real[: 2 * _BITS : 2]
     rounding = _rounding_noise(audio, _BAND_RATE) * np.square(fade).sum()
-    is_noiseless = bool(np.median(levels[1, detail_bins]) ** 2 < 10 * rounding)
+    is_noiseless = bool(np.median(levels[1, detail_bins]) ** 2 < 30 * rounding)
     flags = _IS_LOSSY * _is_lossy(audio) + _IS_NOISELESS * is_noiseless
     bits = np.packbits([outline > 0, faded_slopes[detail_bins] > 0])
     return bits.tobytes() + flags.to_bytes(8, "little")

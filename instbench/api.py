@@ -5,14 +5,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from instbench.data import audit as auditing
 from instbench.data import verify as verification
 from instbench.data.dataset import Dataset as Dataset
 from instbench.data.dataset import split_named
+from instbench.data.versions import Changes, compare
 from instbench.errors import InstbenchError as InstbenchError
 from instbench.evaluation import prediction, runner
 from instbench.evaluation.leaderboard import boards
 from instbench.evaluation.metrics import Scored
 from instbench.evaluation.plan import Plan
+from instbench.evaluation.submissions import submit
 from instbench.features.store import FeatureTable, feature_table, resolve_features
 from instbench.parallel import workers as workers
 from instbench.workspace import DEFAULT_DATASET, Workspace
@@ -37,9 +40,38 @@ def build_manifest(source: AnyPath, name: str | None = None, **options: Any) -> 
     )
 
 
-def verify(dataset: str | Dataset = DEFAULT_DATASET) -> verification.Verification:
+def mix(name: str, dataset: str | Dataset = DEFAULT_DATASET, **options: int) -> Dataset:
+    """Derive a two-instrument dataset. Options: `train_mixtures`, `test_mixtures`, `seed`."""
+    from instbench.data import mixtures
+
+    source = open_dataset(dataset)
+    return Dataset(source.workspace, mixtures.mix(source, name, **options))
+
+
+def fetch(dataset: str | Dataset = DEFAULT_DATASET, mirror: AnyPath | None = None) -> Path:
+    """Get the audio that is missing or corrupt, and return its folder."""
+    from instbench.data import fetch
+
     opened = open_dataset(dataset)
-    return verification.verify(opened.workspace, opened.manifest)
+    fetched = fetch.fetch(opened.workspace, opened.manifest, str(mirror) if mirror else None)
+    fetched.check()
+    return fetched.folder
+
+
+def verify(
+    dataset: str | Dataset = DEFAULT_DATASET, audio: AnyPath | None = None
+) -> verification.Verification:
+    """Gives `ok`, `missing` and `corrupt`. With `audio`, finds the clips there by checksum."""
+    opened = open_dataset(dataset)
+    return verification.verify(opened.workspace, opened.manifest, Path(audio) if audio else None)
+
+
+def audit(dataset: str | Dataset = DEFAULT_DATASET) -> list[auditing.Finding]:
+    return auditing.audit(open_dataset(dataset))
+
+
+def diff(old: str | Dataset, new: str | Dataset) -> Changes:
+    return compare(open_dataset(old).manifest, open_dataset(new).manifest)
 
 
 def compute_features(
@@ -67,6 +99,13 @@ def tune(recipe: str, dataset: str | Dataset = DEFAULT_DATASET, split: str = "cv
     return runner.tune(Plan.named(open_dataset(dataset), recipe), split_named(split))
 
 
+def score(
+    file: AnyPath, name: str, dataset: str | Dataset = DEFAULT_DATASET, split: str | None = None
+) -> Scored:
+    """Score and record predictions made by another system."""
+    return submit(open_dataset(dataset), Path(file), name, split)
+
+
 def leaderboard(dataset: str | Dataset = DEFAULT_DATASET) -> list[dict[str, Any]]:
     """The entries of `leaderboard --json`."""
     return [entry for board in boards(open_dataset(dataset)) for entry in board.summaries()]
@@ -89,6 +128,26 @@ def predict(
     return prediction.predict(
         plan, [path if isinstance(path, str) else str(Path(path)) for path in typed]
     )
+
+
+def export(
+    path: AnyPath,
+    dataset: str | Dataset = DEFAULT_DATASET,
+    format: str | None = None,
+    **options: Any,
+) -> Path:
+    """Share a dataset. The options are the command's, as in `with_features=True`."""
+    from instbench.exchange import exporting
+
+    return exporting.export(open_dataset(dataset), Path(path), format, **options)
+
+
+def import_bundle(source: AnyPath, checksum: str | None = None, name: str | None = None) -> Dataset:
+    from instbench.exchange import importing
+
+    workspace = Workspace()
+    imported = importing.import_bundle(workspace, str(source), checksum, name)
+    return Dataset(workspace, imported.manifest)
 
 
 def to_huggingface(dataset: str | Dataset = DEFAULT_DATASET, with_audio: bool = False) -> Any:

@@ -218,3 +218,18 @@ def test_mlcroissant_validates_and_iterates(bench, awkward, options):
     if options:
         assert len(records[0]["clips/features_mfcc"]) == 40
         assert sha256(records[0]["clips/audio"]) == records[0]["clips/sha256"].decode()
+
+
+def test_the_python_interface_does_the_same(bench, notes, colleague):
+    bundle = instbench.export(bench.root / "notes.zip", "notes")
+    table = instbench.export(bench.root / "notes.csv", "notes")
+    table.write_text(table.read_text().replace("label", "prediction", 1))
+    colleague.enter()
+    dataset = instbench.import_bundle(bundle)
+    assert len(instbench.verify(dataset).missing) == 36
+    assert len(list(instbench.fetch(dataset, notes).rglob("*.wav"))) == 36
+    assert instbench.score(table, "truth", dataset).error == 0
+    assert [entry["recipe"] for entry in instbench.leaderboard(dataset)] == ["truth"]
+    assert "group_overlap" in {finding.kind for finding in instbench.audit(dataset)}
+    mixed = instbench.mix("duos", dataset, train_mixtures=2, test_mixtures=1)
+    assert len(instbench.diff(dataset, mixed).added) == 3

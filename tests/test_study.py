@@ -45,7 +45,7 @@ def test_robustness_sees_a_recipe_that_depends_on_silence(bench, notes):
 
 
 def test_reproduce_resumes_and_names_what_needs_audio(bench, colleague, monkeypatch):
-    write_notes(bench.root / "x", dict.fromkeys(["a", "b", "c"], 8), groups=2)
+    write_notes(bench.root / "x", dict.fromkeys(["a", "b", "c"], 8), groups=4)
     bench("build-manifest x --folds 2 --pattern", GROUPS)
     report = bench.json("reproduce -d x --guitars a,b -o out")
     text = (bench.root / "out/report.md").read_text(encoding="utf-8")

@@ -15,7 +15,7 @@ from instbench.cli.common import (
     open_dataset,
     warn,
 )
-from instbench.errors import InstbenchError, count
+from instbench.errors import count
 from instbench.parallel import workers
 from instbench.workspace import DEFAULT_DATASET, Workspace
 
@@ -132,14 +132,9 @@ def fetch(
     from instbench.data.catalog import load_manifest
 
     fetched = fetch.fetch(Workspace(), load_manifest(Workspace(), dataset), mirror)
-    for path, cause in fetched.failed.items():
-        warn(f"{path}: {cause}")
     warn(f"Fetched {count(fetched.downloaded, 'clip')}.")
     answer(as_json, fetched, lambda: str(fetched.folder))
-    if fetched.failed:
-        raise InstbenchError(
-            f"{count(len(fetched.failed), 'clip')} didn't arrive. Fetch again, or try a --mirror."
-        )
+    fetched.check()
 
 
 @app.command()
@@ -158,10 +153,7 @@ def verify(
 
     manifest = load_manifest(Workspace(), dataset)
     with workers(jobs):
-        if audio:
-            state = verify.verify_folder(Workspace(), manifest, audio)
-        else:
-            state = verify.verify(Workspace(), manifest)
+        state = verify.verify(Workspace(), manifest, audio)
     answer(as_json, {"ok": state.ok, **vars(state)}, lambda: verdict(manifest, state))
     if not state.ok:
         warn(verify.how_to_get_audio(manifest))

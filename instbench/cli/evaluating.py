@@ -189,15 +189,10 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Score and record predictions made by another system."""
-    from instbench.evaluation.metrics import Scored
-    from instbench.evaluation.results import save_result
-    from instbench.evaluation.submissions import read_submission
+    from instbench.evaluation.submissions import submit
     from instbench.report.results import brief
 
-    opened = open_dataset(dataset, classes)
-    chosen = split_names([split]) if split else opened.default_splits
-    scored = Scored.of(opened, read_submission(opened, file, name, chosen[0]))
-    save_result(opened.workspace, scored.result)
+    scored = submit(open_dataset(dataset, classes), file, name, split)
     answer(as_json, [scored.summary()], lambda: brief(scored))
 
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from instbench.cli.common import DatasetOption, JobsOption, JsonOption, answer, app, open_dataset
 from instbench.cli.datasets import identity, verdict
-from instbench.errors import InstbenchError, UsageError, count
+from instbench.errors import InstbenchError, count
 from instbench.parallel import workers
 from instbench.workspace import DEFAULT_DATASET, Workspace
 
@@ -39,36 +39,20 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Share a dataset: its manifest and splits, and optionally features, results and audio."""
-    format = format or (Format.csv if output.suffix.lower() == ".csv" else Format.bundle)
-    if with_results and format != Format.bundle:
-        raise UsageError("Only a bundle can hold results.")
-    if with_audio and format == Format.csv:
-        raise UsageError("A CSV file can't hold audio. Use --format bundle or hf.")
-    opened, tables = open_dataset(dataset), []
-    if with_features or features:
-        from instbench.exchange.selection import feature_tables
+    from instbench.exchange import exporting
 
-        with workers(jobs):
-            tables = feature_tables(opened, features or (), for_training=format == Format.bundle)
-    if format == Format.bundle:
-        from instbench.exchange.bundle import write_bundle
-
-        write_bundle(opened, tables, output, with_audio, with_results)
-    elif format == Format.csv:
-        from instbench.exchange.spreadsheets import write_splits
-
-        write_splits(opened, tables, output)
-    elif format == Format.hf:
-        from instbench.exchange.huggingface import write_huggingface
-
-        write_huggingface(opened, tables, output, with_audio)
-    else:
-        from instbench.exchange.croissant import write_croissant
-
-        output = write_croissant(opened, tables, output, with_audio)
-    names = sorted({table.features.name for table in tables})
-    document = identity(opened.manifest) | {"path": output, "format": format, "features": names}
-    answer(as_json, document, lambda: str(output))
+    opened = open_dataset(dataset)
+    with workers(jobs):
+        path = exporting.export(
+            opened,
+            output,
+            format,
+            with_audio=with_audio,
+            with_features=with_features,
+            features=features or (),
+            with_results=with_results,
+        )
+    answer(as_json, identity(opened.manifest) | {"path": path}, lambda: str(path))
 
 
 @app.command("import")
@@ -84,7 +68,7 @@ def import_bundle(
     as_json: JsonOption = False,
 ) -> None:
     """Add a bundle to the workspace."""
-    from instbench.data.verify import verify_folder
+    from instbench.data.verify import verify
     from instbench.exchange import importing
 
     if audio and not audio.is_dir():
@@ -98,7 +82,7 @@ def import_bundle(
         f"{count(imported.results, 'result')}, features: {', '.join(imported.features) or 'none'}."
     ]
     if audio:
-        state = verify_folder(Workspace(), manifest, audio)
+        state = verify(Workspace(), manifest, audio)
         document |= vars(state)
         lines.append(verdict(manifest, state))
     answer(as_json, document, lambda: "\n".join(lines))

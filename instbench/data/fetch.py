@@ -11,7 +11,7 @@ from instbench.data.downloads import CONNECTIONS, Downloader, DownloadError, is_
 from instbench.data.locations import Locator, download_folder
 from instbench.data.manifest import Clip, Manifest
 from instbench.data.verify import how_to_get_audio, verify
-from instbench.errors import InstbenchError
+from instbench.errors import InstbenchError, count
 from instbench.files import atomic, scratch_folder, sha256
 from instbench.parallel import spread, workers
 from instbench.progress import progress_bar
@@ -24,6 +24,14 @@ class Fetched:
     downloaded: int
     # Why each clip that is still absent didn't arrive, by path.
     failed: dict[str, str]
+
+    def check(self) -> None:
+        if self.failed:
+            lines = "".join(f"\n  {path}: {cause}" for path, cause in self.failed.items())
+            raise InstbenchError(
+                f"{count(len(self.failed), 'clip')} didn't arrive:{lines}\n"
+                "Fetch again to try only these, or give a --mirror."
+            )
 
 
 def fetch(workspace: Workspace, manifest: Manifest, mirror: str | None = None) -> Fetched:

@@ -32,8 +32,10 @@ def how_to_get_audio(manifest: Manifest) -> str:
     return f"If you have it, say where: instbench verify -d {manifest} --audio FOLDER"
 
 
-def verify(workspace: Workspace, manifest: Manifest) -> Verification:
-    """Read every file, wherever the dataset's audio is known to be."""
+def verify(workspace: Workspace, manifest: Manifest, folder: Path | None = None) -> Verification:
+    """Read every file: in `folder`, or wherever the dataset's audio is known to be."""
+    if folder:
+        return _verify_folder(workspace, manifest, folder)
     locator = Locator.of(workspace, manifest.header)
 
     def matches(clip: Clip) -> bool | None:
@@ -50,7 +52,7 @@ def verify(workspace: Workspace, manifest: Manifest) -> Verification:
     return _summary(clips, _check_each(matches, clips))
 
 
-def verify_folder(workspace: Workspace, manifest: Manifest, folder: Path) -> Verification:
+def _verify_folder(workspace: Workspace, manifest: Manifest, folder: Path) -> Verification:
     """Find the clips in a folder by checksum, whatever they are called, and remember where."""
     if not folder.is_dir():
         raise InstbenchError(f"{folder} is not a folder. Give the one that holds the audio.")

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from instbench.data.dataset import Dataset
+from instbench.data.dataset import Dataset, split_named
 from instbench.data.labels import label_key, tidy
 from instbench.data.manifest import Split
 from instbench.data.tables import PATH, Role, Table, find_table, rows_of_any_separator
 from instbench.errors import InstbenchError, count, some
-from instbench.evaluation.results import Prediction, Result
+from instbench.evaluation.metrics import Scored
+from instbench.evaluation.results import Prediction, Result, save_result
 from instbench.workspace import check_name
 
 _PREDICTION = Role(
@@ -24,7 +25,15 @@ _SECOND_PREDICTION = Role("prediction2", "prediction2")
 Answers = list[tuple[int, list[str]]]
 
 
-def read_submission(dataset: Dataset, path: Path, name: str, split: Split) -> Result:
+def submit(dataset: Dataset, path: Path, name: str, split: str | None) -> Scored:
+    """Score and record a file of predictions."""
+    chosen = split_named(split) if split else dataset.default_splits[0]
+    result = _read_submission(dataset, path, name, chosen)
+    save_result(dataset.workspace, result)
+    return Scored.of(dataset, result)
+
+
+def _read_submission(dataset: Dataset, path: Path, name: str, split: Split) -> Result:
     """A table of `path` and `prediction`; for pairs, also the contest's one pair a line."""
     check_name(name, "result")
     tested = dataset.tested_rows(split).tolist()

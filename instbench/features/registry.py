@@ -17,6 +17,7 @@ BUILT_IN_FEATURES = {
     "peaks10": "frequency, power and amplitude of the ten strongest spectral peaks",
     "mfcc": "mean and deviation of 20 MFCCs",
     "timbre": "onset-aligned spectra, decay and pitch-relative partials",
+    "bands": "band levels over time and the two strongest pitches, for pairs",
 }
 _RELEASE_THE_GIL = {"peaks10", "mfcc"}
 

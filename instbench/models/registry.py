@@ -27,6 +27,10 @@ BUILT_IN_MODELS = {
     "majority": BuiltIn("sklearn.dummy.DummyClassifier"),
     "kmeans": BuiltIn("instbench.models.kmeans.MatchedKMeans"),
     "blend": BuiltIn("instbench.models.blend.Blend"),
+    "pair-knn": BuiltIn("instbench.models.pair_neighbours.PairNeighbours"),
+    "pair-mlp": BuiltIn("instbench.models.pair_network.PairNetwork"),
+    "pair-forest": BuiltIn("instbench.models.pair_forest.PairForest"),
+    "pair-vote": BuiltIn("instbench.models.pair_vote.PairVote"),
 }
 
 # Training rows past which a class takes hours or gigabytes, by its name.
@@ -35,6 +39,8 @@ _MOST_TRAINING_ROWS = {
     "NuSVC": 50_000,
     "RandomForestClassifier": 50_000,
     "GaussianProcessClassifier": 10_000,
+    "PairForest": 50_000,
+    "PairVote": 50_000,
 }
 _SCIKIT_LEARN_CLASS = re.compile(r"sklearn\.[a-z_]+\.[A-Z]\w+")
 

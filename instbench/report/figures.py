@@ -117,7 +117,7 @@ def pca_figure(projections: Sequence["Projection"]) -> Figure:
     for panel, projection in zip(panels[:, 0], projections, strict=True):
         dataset, step = projection.dataset, len(projection.points) // _MOST_POINTS + 1
         points, labels = projection.points[::step], dataset.labels[::step]
-        styles = zip(dataset.manifest.class_counts, cycle(_COLOURS), cycle(_MARKERS))
+        styles = zip(dataset.classes, cycle(_COLOURS), cycle(_MARKERS))
         looks = {label: {"color": colour, "marker": marker} for label, colour, marker in styles}
         for axes, (x, y) in zip(panel.subplots(1, 3), ((0, 1), (0, 2), (1, 2)), strict=True):
             drawn = [

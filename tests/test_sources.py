@@ -140,6 +140,8 @@ def test_real_tables_keep_their_official_folds(bench, name, folder, path, label,
     ("name", "content"),
     [
         ("a.csv", "Aliases\nfrom;to\nAlto Sax;sax\nsax;saxophone"),
+        ("a.tsv", "Label\tAlias\tRemarks\nsaxophone\talto sax\t"),
+        ("a.txt", "alto sax = saxophone"),
         ("a.toml", '"alto sax" = "saxophone"'),
         ("a.json", '{"alto sax": "saxophone"}'),
     ],

@@ -110,7 +110,7 @@ def _drop_unlabelled(listing: Listing, options: BuildOptions) -> None:
     for path, (clip, *repeats) in sorted(rows.items()):
         if any(_meaning(repeat) != _meaning(clip) for repeat in repeats):
             reason = "listed more than once, with different labels, groups or folds"
-        elif not clip.label.strip():
+        elif not label_key(clip.label):
             reason = "no label: put it in a class folder, or fill in its row"
         else:
             listing.clips.append(clip)

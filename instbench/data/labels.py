@@ -1,19 +1,22 @@
 """When two labels are one class."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from instbench.errors import UsageError, unknown_name
 
+_INVISIBLE = re.compile("[\\x00-\\x08\\x0e-\\x1b\\x7f\\u200b\\ufeff]")
+
 
 def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
 
 
 def label_key(text: str) -> str:
     """Equal for labels that differ only in case, spacing or Unicode form."""
-    return "".join(unicodedata.normalize("NFC", text).casefold().split())
+    return tidy(text).casefold().replace(" ", "")
 
 
 def one_spelling(texts: Iterable[str], preferred: Iterable[str] = ()) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -63,6 +63,10 @@ class Plan:
                 "max_training_rows in the recipe."
             )
         return cls(name, recipe, dataset, features, maker)
+
+    @property
+    def folds_run_on(self) -> Literal["threads", "processes"]:
+        return "threads" if self.maker.suits_threads else "processes"
 
     def prepare(self, recompute: bool = False) -> tuple[Trainer, FeatureTable]:
         """Get the features, and make the model."""

@@ -106,7 +106,7 @@ def _run_folds(
     done = {key: msgspec.json.decode(value, type=_FoldOutcome) for key, value in saved}
     waiting = {key: job for key, job in zip(keys, jobs, strict=True) if key not in done}
     with progress_bar(title, len(waiting), "folds") as bar:
-        outcomes = spread(partial(_run_fold, trainer), list(waiting.values()))
+        outcomes = spread(partial(_run_fold, trainer), list(waiting.values()), plan.folds_run_on)
         for key, outcome in zip(waiting, outcomes, strict=True):
             done[key] = outcome
             shelf.put([(key, msgspec.json.encode(outcome))])

@@ -81,7 +81,7 @@ def _held_out(
 
     folds = plan.dataset.split(split)
     with model_failures(plan.name):
-        answers = np.concatenate(list(spread(answer, folds)), axis=1)
+        answers = np.concatenate(list(spread(answer, folds, plan.folds_run_on)), axis=1)
     return np.concatenate([trainer.labels[test] for _, test in folds]), answers
 
 

@@ -42,6 +42,7 @@ _MOST_TRAINING_ROWS = {
     "PairForest": 50_000,
     "PairVote": 50_000,
 }
+_HOLD_THE_GIL = {"Blend", "MLPClassifier", "RandomForestClassifier", "PairForest", "PairVote"}
 _SCIKIT_LEARN_CLASS = re.compile(r"sklearn\.[a-z_]+\.[A-Z]\w+")
 
 
@@ -51,7 +52,8 @@ class ModelMaker:
     # Changes when the code behind the model does.
     code_checksum: str
     most_rows: int | None
-    is_plugin: bool
+    # Whether fitting is compiled code that is safe, and parallel, on threads.
+    suits_threads: bool
     _factory: Callable[[], Callable[..., Any]]
     _defaults: Mapping[str, Any] = field(default_factory=dict)
 
@@ -81,11 +83,11 @@ def find_model(workspace: Workspace, name: str) -> ModelMaker:
     known = BUILT_IN_MODELS.get(name)
     if known or _SCIKIT_LEARN_CLASS.fullmatch(name):
         known = known or BuiltIn(name)
-        most_rows = _MOST_TRAINING_ROWS.get(known.path.rpartition(".")[2])
-        path = known.path
-        return ModelMaker(name, "", most_rows, False, lambda: _estimator(path), known.defaults)
+        path, kind = known.path, known.path.rpartition(".")[2]
+        most_rows, threads = _MOST_TRAINING_ROWS.get(kind), kind not in _HOLD_THE_GIL
+        return ModelMaker(name, "", most_rows, threads, lambda: _estimator(path), known.defaults)
     if plugin := load_plugin(workspace, name, "model"):
-        return ModelMaker(name, plugin.code_checksum, None, True, lambda: plugin.target)
+        return ModelMaker(name, plugin.code_checksum, None, False, lambda: plugin.target)
     choices = [*BUILT_IN_MODELS, *plugin_names(workspace, "model")]
     raise UsageError(
         f"{unknown_name('model', name, choices)} A class such as sklearn.svm.LinearSVC works too."

@@ -112,6 +112,9 @@ def _renumbered(cells: Sequence[str], where: str) -> list[int | None]:
         number = _whole_number(cell)
         text = label_key(cell) if number is None else str(number)
         keys[cell] = re.sub("[0-9]+", lambda digits: digits[0].zfill(12), text)
+    words = sorted(cell for cell, key in keys.items() if not key.isdecimal())
+    if 0 < len(words) < len(keys):
+        raise InstbenchError(f"{where}: {some(map(repr, words))} among fold numbers. Correct it.")
     order = {key: number for number, key in enumerate(sorted(set(keys.values())))}
     if not 2 <= len(order) < MAX_FOLDS:
         raise InstbenchError(f"{where}: expected 2 to {MAX_FOLDS - 1} folds, not {len(order)}.")

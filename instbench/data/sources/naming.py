@@ -55,7 +55,8 @@ class _FileFinder:
         self._names = cache(self._list)
 
     def find(self, root: str, path: str) -> str | None:
-        return self._existing(os.path.normpath(os.path.join(root, path)))
+        # File names are UTF-8 on disk, whatever the locale says.
+        return self._existing(os.path.normpath(os.path.join(root, os.fsdecode(path.encode()))))
 
     def _existing(self, path: str) -> str | None:
         if os.path.lexists(path):

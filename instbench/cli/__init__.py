@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 
-from instbench.cli import datasets, evaluating, exploring, reporting, sharing  # noqa: F401
+from instbench.cli import datasets, evaluating, exploring, pair_experiments, reporting, sharing  # noqa: F401
 from instbench.cli.common import app, warn
 from instbench.cli.interrupts import stop_at_once_on_interrupt
 from instbench.errors import InstbenchError

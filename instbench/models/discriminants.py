@@ -19,9 +19,13 @@ class MostProbable(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
 
+def group_means(rows: Floats, groups: Array) -> Floats:
+    return np.array([rows[groups == group].mean(axis=0) for group in np.unique(groups)])
+
+
 def centre_and_scatter(rows: Floats, groups: Array, distrust: float) -> tuple[Floats, Floats]:
     """A class's mean, with each group counting once, and its covariance, widened between groups."""
-    means = np.array([rows[groups == group].mean(axis=0) for group in np.unique(groups)])
+    means = group_means(rows, groups)
     centre = means.mean(axis=0)
     within, between = rows - rows.mean(axis=0), means - centre
     scatter = within.T @ within / len(rows)
@@ -36,7 +40,7 @@ class GroupDiscriminants(MostProbable):
     group means turns each boundary away from those directions. `ridge` is added to each variance.
     """
 
-    def __init__(self, distrust: float = 3.0, ridge: float = 0.02) -> None:
+    def __init__(self, distrust: float = 3.0, ridge: float = 0.005) -> None:
         self.distrust = distrust
         self.ridge = ridge
 
@@ -44,7 +48,7 @@ class GroupDiscriminants(MostProbable):
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         groups = np.zeros(len(y)) if groups is None else np.asarray(groups)
-        self.classes_ = np.unique(y)
+        self.classes_, sizes = np.unique(y, return_counts=True)
         classes = [
             centre_and_scatter(X[y == label], groups[y == label], self.distrust)
             for label in self.classes_
@@ -56,7 +60,7 @@ class GroupDiscriminants(MostProbable):
             scatter = (first_scatter + second_scatter) / 2 + self.ridge * np.eye(X.shape[1])
             weights = np.linalg.solve(scatter, first - second)
             self.weights_[i, j], self.weights_[j, i] = weights, -weights
-            offset = weights @ (first + second) / 2
+            offset = weights @ (first + second) / 2 - np.log(sizes[i] / sizes[j])
             self.offsets_[i, j], self.offsets_[j, i] = -offset, offset
         return self
 

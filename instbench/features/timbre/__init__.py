@@ -5,9 +5,11 @@ the note itself. Gain, sample rate, DC and leading silence therefore don't move 
 """
 
 from instbench.arrays import Floats
-from instbench.features.timbre.bands import band_features, envelope_features
-from instbench.features.timbre.note import first_note
+from instbench.features.timbre.bands import band_features, envelope_features, peakiness_features
+from instbench.features.timbre.note import first_note, spectrum
 from instbench.features.timbre.partials import partial_features
+from instbench.features.timbre.pitch import fit_string
+from instbench.features.timbre.strings import string_features
 
 VERSION = 1
 
@@ -15,5 +17,8 @@ VERSION = 1
 def features(samples: Floats, rate: int) -> dict[str, float]:
     """Envelope, band levels, pitch and partials of the first second after the onset."""
     note = first_note(samples, rate)
-    values = envelope_features(note) | band_features(note) | partial_features(note)
+    whole = spectrum(note, 20, 700, taper=0.6)
+    string = fit_string(whole)
+    values = envelope_features(note) | band_features(note) | peakiness_features(whole)
+    values |= partial_features(note, string) | string_features(note, string)
     return {name: float(value) for name, value in values.items()}

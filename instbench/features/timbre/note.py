@@ -34,10 +34,17 @@ def named(pattern: str, keys: Iterable[float], values: Iterable[float]) -> dict[
     return {pattern.format(round(key)): value for key, value in zip(keys, values, strict=True)}
 
 
-def rough_start(samples: Floats, rate: int) -> int:
-    """A position shortly before the first loud sample."""
-    size = np.abs(samples - samples.mean())
-    return max(0, int(np.argmax(size >= size.max() / 4)) - rate // 8)
+def excerpt(samples: Floats, rate: int, seconds: float) -> Floats:
+    """At most `seconds` from shortly before the first loud sample, without DC, peaking at 1."""
+    sounding = samples != 0
+    if not sounding.any():
+        return np.zeros(1, np.float32)
+    samples = samples[sounding.argmax() :]
+    size = np.abs(samples - samples.mean(dtype=np.float64))
+    start = max(0, int(np.argmax(size >= size.max() / 4)) - rate // 8)
+    part = samples[start : start + int(seconds * rate)].astype(np.float64)
+    part -= part.mean()
+    return (part / (np.abs(part).max() or 1.0)).astype(np.float32)
 
 
 def onset(signal: Floats) -> int:
@@ -49,21 +56,13 @@ def onset(signal: Floats) -> int:
 
 def first_note(samples: Floats, rate: int) -> Floats:
     """One second at RATE from just before the onset, with unit energy, padded with silence."""
-    from scipy.signal import butter, sosfilt
+    from scipy.signal import butter, lfilter
 
-    sounding = samples != 0
-    if not sounding.any():
-        return np.zeros(RATE)
-    samples = samples[sounding.argmax() :]
-    start = rough_start(samples, rate)
-    excerpt = samples[start : start + rate * 5 // 4].astype(np.float64)
-    excerpt -= excerpt.mean()
-    excerpt /= np.abs(excerpt).max() or 1.0
-    padded = np.pad(excerpt, (rate // 50, rate * 5 // 4 - len(excerpt)))
-    signal = resample(padded.astype(np.float32), rate, RATE).astype(np.float64)
-    signal = sosfilt(butter(2, 20, "highpass", fs=RATE, output="sos"), signal)
+    padded = np.pad(excerpt(samples, rate, seconds=1.25), rate // 50)
+    signal = np.pad(resample(padded, rate, RATE).astype(np.float64), (0, RATE))
+    signal = lfilter(*butter(2, 20, "highpass", fs=RATE), signal)
     start = onset(signal[: RATE // 4])
-    note = np.pad(signal, (LEAD, RATE))[start : start + RATE]
+    note = np.pad(signal, (LEAD, 0))[start : start + RATE]
     return note / (np.linalg.norm(note) or 1.0)
 
 
@@ -72,7 +71,7 @@ def spectrum(note: Floats, start_ms: int, stop_ms: int, taper: float = 1.0) -> S
     part = note[start_ms * RATE // 1000 : stop_ms * RATE // 1000]
     from_end = 1 - np.abs(np.linspace(-1, 1, len(part)))
     window = np.sin(np.pi / 2 * np.minimum(from_end / taper, 1)) ** 2
-    size = 2 ** int(np.ceil(np.log2(2 * len(part))))
+    size = 2 ** int(np.ceil(np.log2(1.3 * len(part))))
     bins = np.fft.rfft(part * window, size)
     power = (bins.real**2 + bins.imag**2) * 2 * RATE / (size * np.sum(window**2))
     hertz = np.arange(int(TOP_HZ * size / RATE) + 1) * RATE / size

@@ -4,7 +4,7 @@ import numpy as np
 
 from instbench.arrays import Floats
 from instbench.features.timbre.note import TINY, Spectrum, decibels, named, spectrum
-from instbench.features.timbre.pitch import NUMBERS, String, fit_string
+from instbench.features.timbre.pitch import NUMBERS, String
 
 RESIDUAL_EDGES = np.array([30, 75, 140, 280, 560, 1120, 2240, 4480])
 PARTIAL_GROUPS = np.array([1, 2, 3, 4, 6, 9, 14])
@@ -25,7 +25,7 @@ def residual(part: Spectrum, string: String) -> Spectrum:
 
 def glide(early: Spectrum, late: Spectrum) -> float:
     """How far the strongest low peak falls, in cents: a drum's head slackens as it decays."""
-    weights = early.power**4
+    weights = (early.power**2) ** 2
     centre = weights @ early.hertz / (weights.sum() + TINY)
     centres = []
     for part in (early, late):
@@ -35,9 +35,8 @@ def glide(early: Spectrum, late: Spectrum) -> float:
     return np.arcsinh(1200 * np.log2(centres[0] / centres[1]) / 5)
 
 
-def partial_features(note: Floats) -> dict[str, float]:
+def partial_features(note: Floats, string: String) -> dict[str, float]:
     """Pitch, stiffness, the partials' levels and decays, and the residual in each band."""
-    string = fit_string(spectrum(note, 20, 700, taper=0.6))
     stages = {
         "start": spectrum(note, 5, 185),
         "sustain": spectrum(note, 120, 480),
@@ -71,11 +70,11 @@ def partial_features(note: Floats) -> dict[str, float]:
         between = residual(part, string).between(RESIDUAL_EDGES)
         whole = part.between(RESIDUAL_EDGES) + total * 1e-6
         values |= named(
-            stage + "_residual_{}hz", RESIDUAL_EDGES[:-1], decibels(between / total, -65)
+            stage + "_residual_{}hz", RESIDUAL_EDGES[:-1], decibels(between / total, -55)
         )
         values |= named(
-            stage + "_residual_share_{}hz", RESIDUAL_EDGES[2:-1], decibels(between / whole, -45)[2:]
+            stage + "_residual_share_{}hz", RESIDUAL_EDGES[2:-1], decibels(between / whole, -38)[2:]
         )
         below = part.between(np.array([0.25, 0.7]) * string.pitch)[0]
-        values[f"{stage}_below_pitch"] = float(decibels(below / total, -65))
+        values[f"{stage}_below_pitch"] = float(decibels(below / total, -58))
     return values

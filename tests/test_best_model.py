@@ -7,7 +7,7 @@ from instbench.models.blend import Blend, as_other_instruments
 from instbench.models.discriminants import GroupDiscriminants
 
 
-@parametrize_with_checks([Blend(trees=5), GroupDiscriminants()])
+@parametrize_with_checks([Blend(), GroupDiscriminants()])
 def test_follows_the_estimator_contract(estimator, check):
     check(estimator)
 

@@ -4,16 +4,19 @@ import warnings
 from typing import Self
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier
+from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.neighbors import NearestNeighbors
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from instbench.arrays import Array, Floats
 from instbench.models.discriminants import GroupDiscriminants, MostProbable, group_means
 
-SHARES = (0.6, 0.2, 0.2)  # Of the discriminants, the forest and the network.
-NETWORK_ROWS = 240_000  # Rows the network sees in all, so that small datasets get more passes.
+SHARES = (2, 1)  # Of the discriminants and the network.
+NEIGHBOURS = 10
+FAMILIAR = 0.8  # The mean squared whitened distance at which the neighbours' share falls to 1/e.
+NETWORK_ROWS = 200_000  # The network sees about this many, so that small datasets get more passes.
 
 
 def as_other_instruments(X: Floats, y: Array, groups: Array, seed: int) -> Floats:
@@ -27,41 +30,56 @@ def as_other_instruments(X: Floats, y: Array, groups: Array, seed: int) -> Float
     return X + noise @ np.linalg.cholesky(covariance).T
 
 
-class Blend(MostProbable):
-    """Linear discriminants, extra trees and a small network, averaged. Expects scaled columns.
+def whitening(X: Floats, y: Array, groups: Array) -> Floats:
+    """A map under which the rows of one instrument spread evenly, to a total variance near 1."""
+    centred = X.copy()
+    for label in np.unique(y):
+        for group in np.unique(groups[y == label]):
+            rows = (y == label) & (groups == group)
+            centred[rows] -= X[rows].mean(axis=0)
+    covariance = centred.T @ centred / len(X) + 0.005 * np.eye(X.shape[1])
+    return np.linalg.inv(np.linalg.cholesky(covariance)).T / np.sqrt(X.shape[1])
 
-    The discriminants carry over best to unheard instruments, so they have the largest share. The
-    other two settle their close calls, chiefly on instruments like those in training.
+
+class Blend(MostProbable):
+    """Linear discriminants, a small network and nearest neighbours. Expects scaled columns.
+
+    The discriminants carry over best to unheard instruments, and the network settles their close
+    calls. The closer a clip lies to a training row, the more its neighbours decide instead.
     """
 
-    def __init__(self, trees: int = 50, random_state: int = 0) -> None:
-        self.trees = trees
+    def __init__(self, random_state: int = 0) -> None:
         self.random_state = random_state
 
     def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64)
         groups = np.zeros(len(y)) if groups is None else np.asarray(groups)
         discriminants = GroupDiscriminants().fit(X, y, groups)
-        self.classes_ = discriminants.classes_
+        self.classes_, self.labels_ = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("Training needs at least two classes, but the clips have one class.")
-        forest = ExtraTreesClassifier(self.trees, random_state=self.random_state).fit(X, y)
         network = MLPClassifier(
             (128,),
             alpha=0.1,
             learning_rate_init=0.002,
-            max_iter=int(np.clip(NETWORK_ROWS // len(X), 5, 100)),
+            max_iter=int(np.clip(NETWORK_ROWS // len(X), 12, 100)),
             random_state=self.random_state,
         )
         with warnings.catch_warnings():
             # Stopping after a fixed number of passes is intended.
             warnings.simplefilter("ignore", ConvergenceWarning)
             network.fit(as_other_instruments(X, y, groups, self.random_state), y)
-        self.members_ = (discriminants, forest, network)
+        self.members_ = (discriminants, network)
+        self.whitening_ = whitening(X, y, groups)
+        self.index_ = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(X))).fit(X @ self.whitening_)
         return self
 
     def predict_proba(self, X: Array) -> Floats:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
-        votes = [member.predict_proba(X) for member in self.members_]
-        return np.average(votes, axis=0, weights=SHARES)
+        general = np.average([m.predict_proba(X) for m in self.members_], axis=0, weights=SHARES)
+        distances, rows = self.index_.kneighbors(X @ self.whitening_)
+        closeness = softmax(-30 * distances**2, axis=1)
+        local = np.einsum("nk,nkc->nc", closeness, np.eye(len(self.classes_))[self.labels_[rows]])
+        familiarity = np.exp(-((distances[:, :1] ** 2 / FAMILIAR) ** 2))
+        return familiarity * local + (1 - familiarity) * general

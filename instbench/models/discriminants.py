@@ -4,6 +4,7 @@ from itertools import combinations
 from typing import Self
 
 import numpy as np
+from scipy.special import logsumexp, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -65,8 +66,6 @@ class GroupDiscriminants(MostProbable):
         return self
 
     def predict_proba(self, X: Array) -> Floats:
-        from scipy.special import logsumexp, softmax
-
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
         # A class's probability is one over the sum of every class's odds against it.

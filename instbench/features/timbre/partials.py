@@ -70,11 +70,11 @@ def partial_features(note: Floats, string: String) -> dict[str, float]:
         between = residual(part, string).between(RESIDUAL_EDGES)
         whole = part.between(RESIDUAL_EDGES) + total * 1e-6
         values |= named(
-            stage + "_residual_{}hz", RESIDUAL_EDGES[:-1], decibels(between / total, -55)
+            stage + "_residual_{}hz", RESIDUAL_EDGES[:-1], decibels(between / total, -65)
         )
         values |= named(
-            stage + "_residual_share_{}hz", RESIDUAL_EDGES[2:-1], decibels(between / whole, -38)[2:]
+            stage + "_residual_share_{}hz", RESIDUAL_EDGES[2:-1], decibels(between / whole, -45)[2:]
         )
         below = part.between(np.array([0.25, 0.7]) * string.pitch)[0]
-        values[f"{stage}_below_pitch"] = float(decibels(below / total, -58))
+        values[f"{stage}_below_pitch"] = float(decibels(below / total, -65))
     return values

@@ -1,6 +1,7 @@
 """Intervals and paired tests. A loss is 0 for a right answer, 1 for a wrong one, 0.5 for half."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -35,19 +36,27 @@ def group_interval(losses: Floats, groups: Ints) -> tuple[float, float]:
     """
     cells, cell = cells_of(groups)
     totals = np.column_stack([np.bincount(cell, losses), np.bincount(cell)])
-    size, first, second = cells.max() + 1, cells[:, 0], cells[:, 1]
-    rng, sums = np.random.default_rng(0), []
-    step = max(1, _CELLS_AT_ONCE // len(cells))
+    first, second = cells.T
+    step, sums = max(1, _CELLS_AT_ONCE // len(cells)), []
     for done in range(0, RESAMPLES, step):
-        rounds = min(step, RESAMPLES - done)
-        picks = rng.integers(size, size=(rounds, size)) + size * np.arange(rounds)[:, np.newaxis]
-        drawn = np.bincount(picks.ravel(), minlength=rounds * size).reshape(rounds, size)
-        sums.append((drawn[:, first] * np.where(first == second, 1, drawn[:, second])) @ totals)
+        drawn = _resample(int(cells.max()) + 1, min(step, RESAMPLES - done), done)
+        weights = drawn[:, first]
+        if (first != second).any():
+            weights *= np.where(first == second, 1, drawn[:, second])
+        sums.append(weights @ totals)
     wrong, clips = np.concatenate(sums).T
     errors = np.sort(wrong[clips > 0] / clips[clips > 0])
     tail = int(0.025 * len(errors))
     low, high = wilson_interval(losses)
     return min(low, float(errors[tail])), max(high, float(errors[-1 - tail]))
+
+
+@lru_cache(maxsize=2)
+def _resample(groups: int, rounds: int, seed: int) -> Floats:
+    """How often each round draws each group. Every row of a leaderboard uses the same rounds."""
+    picks = np.random.default_rng(seed).integers(groups, size=(rounds, groups))
+    picks += groups * np.arange(rounds)[:, np.newaxis]
+    return np.bincount(picks.ravel(), minlength=rounds * groups).reshape(rounds, -1).astype(float)
 
 
 def sign_flip_p_value(differences: Array) -> float:

@@ -39,6 +39,7 @@ _MOST_TRAINING_ROWS = {
     "NuSVC": 50_000,
     "RandomForestClassifier": 50_000,
     "GaussianProcessClassifier": 10_000,
+    "Blend": 250_000,
     "PairForest": 50_000,
     "PairVote": 50_000,
 }

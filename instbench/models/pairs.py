@@ -75,7 +75,7 @@ def is_mixture(labels: Array) -> Array:
 
 def presence(targets: Ints, classes: int) -> Array:
     """Whether each clip has each class."""
-    return np.eye(classes, dtype=bool)[targets].any(axis=1)
+    return np.asarray(np.eye(classes, dtype=bool)[targets].any(axis=1))
 
 
 def class_scores(model: Any, X: Floats) -> Floats:

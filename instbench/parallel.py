@@ -10,6 +10,8 @@ from instbench.errors import InstbenchError
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
+_MOST_CLIPS_ON_THREADS = 3000
+
 _jobs: ContextVar[int] = ContextVar("jobs", default=-1)
 _in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
 _on_cluster: ContextVar[bool] = ContextVar("on_cluster", default=False)
@@ -82,6 +84,11 @@ def _work(function: Callable[[Item], Answer], item: Item) -> Answer:
         return function(item)
     finally:
         _in_worker.reset(token)
+
+
+def threads_or_processes(clips: int) -> Literal["threads", "processes"]:
+    """For work that mostly releases the GIL: over many clips, the rest outweighs a slow start."""
+    return "threads" if clips < _MOST_CLIPS_ON_THREADS else "processes"
 
 
 def batches(items: Sequence[Item], largest: int = 256) -> list[Sequence[Item]]:

@@ -1,6 +1,6 @@
 """A version of a dataset, or some of its classes, as arrays and folds."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -96,9 +96,17 @@ class Dataset:
         """Two numbers a clip: the group that it is from twice, or the groups of its parents."""
         recordings = self.manifest.recordings if self.manifest.header.derived_from else self.clips
         keys = dict(zip((clip.sha256 for clip in recordings), group_keys(recordings), strict=True))
+        return self._numbered(keys.__getitem__)
+
+    @cached_property
+    def parent_numbers(self) -> Ints:
+        """Two numbers a clip: its own twice, or its parents'."""
+        return self._numbered(str)
+
+    def _numbered(self, key: Callable[[str], str]) -> Ints:
         numbers: dict[str, int] = {}
         rows = [
-            [numbers.setdefault(keys[part.sha256], len(numbers)) for part in c.parents or (c, c)]
+            [numbers.setdefault(key(part.sha256), len(numbers)) for part in c.parents or (c, c)]
             for c in self.clips
         ]
         return np.sort(rows, axis=1)

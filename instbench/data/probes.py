@@ -10,7 +10,7 @@ from instbench.audio import AudioError, decode, read_file
 from instbench.cache import Shelf
 from instbench.data.copies import SKETCH_VERSION, sketch
 from instbench.files import sha256
-from instbench.parallel import batches, spread
+from instbench.parallel import batches, spread, threads_or_processes
 from instbench.progress import progress_bar
 from instbench.workspace import Workspace
 
@@ -38,8 +38,10 @@ def probe_files(workspace: Workspace, files: Sequence[str]) -> list[Probe | str]
     work = batches([row for row, probe in enumerate(probes) if not probe])
     if not work:
         return probes
-    with progress_bar("Reading audio", sum(map(len, work)), "files") as bar:
-        answers = spread(_probe_batch, [[files[row] for row in rows] for rows in work])
+    unread = sum(map(len, work))
+    with progress_bar("Reading audio", unread, "files") as bar:
+        names = [[files[row] for row in rows] for rows in work]
+        answers = spread(_probe_batch, names, threads_or_processes(unread))
         for rows, batch in zip(work, answers, strict=True):
             for row, probe in zip(rows, batch, strict=True):
                 probes[row] = probe

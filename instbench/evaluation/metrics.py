@@ -88,6 +88,9 @@ class Scored:
     def ci95(self) -> tuple[float, float]:
         if self.result.split == "grouped":
             return statistics.group_interval(self.losses, self.dataset.group_numbers[self.rows])
+        if self.dataset.manifest.header.derived_from:
+            # Mixtures that share a parent tend to fail together.
+            return statistics.group_interval(self.losses, self.dataset.parent_numbers[self.rows])
         return statistics.wilson_interval(self.losses)
 
     @cached_property

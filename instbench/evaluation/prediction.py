@@ -66,9 +66,11 @@ def predict(plan: Plan, typed: Sequence[str]) -> Predictions:
         return Predictions([], failures)
     X = np.array(list(described.values()), float)
     model = fit(plan, X)
+    from instbench.models.scores import class_scores
+
     with model_failures(plan.name):
         labels = np.asarray(model.predict(X)).reshape(len(X), -1)
-        scores = _scores(model, X).tolist()
+        scores = class_scores(model, X).tolist()
     answers = [
         Answer(file, ",".join(names), dict(zip(map(str, model.classes_), row, strict=True)))
         for file, names, row in zip(described, labels, scores, strict=True)
@@ -102,15 +104,3 @@ def _describe_batch(
         except InstbenchError as error:
             rows.append((None, (str(error),)))
     return rows
-
-
-def _scores(model: Any, X: Floats) -> Floats:
-    """Probabilities if the model has them, else a softmax of its margins, else 1 for its answer."""
-    from scipy.special import softmax
-
-    if hasattr(model, "predict_proba"):
-        return model.predict_proba(X)
-    if hasattr(model, "decision_function"):
-        margins = model.decision_function(X)
-        return softmax(np.outer(margins, [-1, 1]) if margins.ndim == 1 else margins, axis=1)
-    return (model.predict(X)[:, np.newaxis] == model.classes_).astype(float)

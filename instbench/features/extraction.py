@@ -14,7 +14,7 @@ from instbench.data.reading import Sound
 from instbench.errors import InstbenchError, some
 from instbench.features.registry import FeatureSet
 from instbench.files import sha256
-from instbench.parallel import Answer, Item, batches, spread
+from instbench.parallel import Answer, Item, batches, spread, threads_or_processes
 from instbench.plugins import explain
 from instbench.progress import progress_bar
 
@@ -37,9 +37,10 @@ def spread_clips(
     work: Sequence[Sequence[Item]],
 ) -> Iterator[Answer]:
     """Run batches of clips on whatever suits the feature set. Plugins need not be thread-safe."""
+    clips = sum(map(len, work))
     if features.suits_threads:
-        return spread(function, work)
-    return spread(function, work, "processes", sum(map(len, work)) >= _FEWEST_CLIPS_FOR_PROCESSES)
+        return spread(function, work, threads_or_processes(clips))
+    return spread(function, work, "processes", clips >= _FEWEST_CLIPS_FOR_PROCESSES)
 
 
 def extract(features: FeatureSet, sounds: Sequence[Sound]) -> Iterator[Extracted]:

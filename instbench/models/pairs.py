@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from instbench.arrays import Array, Floats, Ints
 from instbench.models.priors import label_shares, prior_shares
+from instbench.models.scores import class_scores
 
 Prior = Mapping[str, float] | None
 # Far below any real score: it only orders the classes that have none, likeliest first.
@@ -76,16 +76,6 @@ def is_mixture(labels: Array) -> Array:
 def presence(targets: Ints, classes: int) -> Array:
     """Whether each clip has each class."""
     return np.asarray(np.eye(classes, dtype=bool)[targets].any(axis=1))
-
-
-def class_scores(model: Any, X: Floats) -> Floats:
-    """Probabilities if the model has them, else a softmax of its margins, else 1 for its answer."""
-    if hasattr(model, "predict_proba"):
-        return model.predict_proba(X)
-    if hasattr(model, "decision_function"):
-        margins = model.decision_function(X)
-        return softmax(np.outer(margins, [-1, 1]) if margins.ndim == 1 else margins, axis=1)
-    return (model.predict(X)[:, np.newaxis] == model.classes_).astype(float)
 
 
 class TwoBestClasses(PairModel):

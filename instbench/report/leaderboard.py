@@ -19,7 +19,7 @@ def title(board: Board) -> str:
 def notes(board: Board) -> list[str]:
     main = board.splits[0]
     return [
-        f"Ranked by {main} error; macro F1, balanced error and fitting time are those of {main}.",
+        f"Ranked by {main} error; the figures after the errors are those of {main}.",
         *(f"{split}: {SPLIT_MEANINGS[split]}." for split in board.splits),
         f"Brackets hold the 95% interval. {TIE_MARK} marks {TIE_MEANING}.",
         *board.caveats,

@@ -1,5 +1,6 @@
 """The one way that work is spread: joblib, on threads, processes or a Dask cluster."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -10,7 +11,7 @@ from instbench.errors import InstbenchError
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-_MOST_CLIPS_ON_THREADS = 3000
+_MOST_CLIPS_ON_THREADS = 1000
 
 _jobs: ContextVar[int] = ContextVar("jobs", default=-1)
 _in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
@@ -74,6 +75,8 @@ def spread(
 
     where = {"require": "sharedmem"} if on == "local threads" else {"prefer": on}
     pool = joblib.Parallel(n_jobs=_jobs.get(), return_as="generator", batch_size=1, **where)
+    # joblib warns of the tasks that it drops when a caller stops at an error.
+    warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
     with threadpool_limits(1):
         yield from pool(joblib.delayed(_work)(function, item) for item in items)
 

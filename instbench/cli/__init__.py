@@ -17,10 +17,18 @@ class _Notes(logging.Handler):
         warn(record.getMessage())
 
 
-def main() -> None:
+_ENVIRONMENT = {
     # Work is spread by clip and by fold; BLAS threads on top of that only slow it down.
-    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.setdefault(variable, "1")
+    **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    # Worker processes keep each clip's buffers for the next, instead of asking the system anew.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+}
+
+
+def main() -> None:
+    for variable, value in _ENVIRONMENT.items():
+        os.environ.setdefault(variable, value)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     stop_at_once_on_interrupt()

@@ -1,7 +1,7 @@
 """Matching a recipe with a dataset, and gathering what its training needs."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 import msgspec
@@ -70,10 +70,9 @@ class Plan:
 
     def prepare(self, recompute: bool = False) -> tuple[Trainer, FeatureTable]:
         """Get the features, and make the model."""
-        # Importing scikit-learn takes a second, which extraction can use.
-        with ThreadPoolExecutor(1) as pool:
-            model = pool.submit(self._make_model)
-            table = feature_table(self.dataset, self.features, recompute)
+        # Making the model imports scikit-learn, which takes a second that the workers can use.
+        model = cache(self._make_model)
+        table = feature_table(self.dataset, self.features, recompute, meanwhile=model)
         log.info("%s: %s.", self.name, table.provenance())
         for unknown in sorted(set(self.recipe.columns) - set(table.columns)):
             raise UsageError(
@@ -82,7 +81,7 @@ class Plan:
         columns = sorted(set(map(table.columns.index, self.recipe.columns)))
         trainer = Trainer(
             self._with_resolved_prior(),
-            model.result(),
+            model(),
             table.values,
             self.dataset.labels,
             self.dataset.group_numbers[:, 0],

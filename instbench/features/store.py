@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,8 +67,12 @@ def feature_table(
     features: FeatureSet,
     recompute: bool = False,
     clips: Sequence[Clip] | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> FeatureTable:
-    """One row for each of the dataset's clips, or for each of `clips`."""
+    """One row for each of the dataset's clips, or for each of `clips`.
+
+    `meanwhile` is called after each batch that is computed, while the workers go on.
+    """
     clips = dataset.clips if clips is None else clips
     shelf = Shelf(dataset.workspace.cache / "features" / f"{features.fingerprint}.sqlite")
     table = _Filling(features, clips)
@@ -76,7 +80,7 @@ def feature_table(
         _fill_from_cache(table, shelf)
         _fill_from_published(table, dataset)
     if table.missing:
-        _fill_from_audio(table, dataset, shelf)
+        _fill_from_audio(table, dataset, shelf, meanwhile)
     return table.finish()
 
 
@@ -128,7 +132,9 @@ def _fill_from_published(table: _Filling, dataset: Dataset) -> None:
             table.add(origin, found.info.columns, rows)
 
 
-def _fill_from_audio(table: _Filling, dataset: Dataset, shelf: Shelf) -> None:
+def _fill_from_audio(
+    table: _Filling, dataset: Dataset, shelf: Shelf, meanwhile: Callable[[], object]
+) -> None:
     purpose = f"Computing {table.features.name}"
     for batch in extract(table.features, find_sounds(dataset, [*table.missing.values()], purpose)):
         if batch.values:
@@ -137,3 +143,4 @@ def _fill_from_audio(table: _Filling, dataset: Dataset, shelf: Shelf) -> None:
             shelf.put([(_COLUMNS_KEY, json.dumps(batch.columns).encode()), *rows])
         if batch.failure:
             raise InstbenchError(batch.failure)
+        meanwhile()

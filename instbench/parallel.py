@@ -1,10 +1,14 @@
 """The one way that work is spread: joblib, on threads, processes or a Dask cluster."""
 
+import os
+import signal
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from instbench.errors import InstbenchError
 
@@ -73,12 +77,28 @@ def spread(
     import joblib
     from threadpoolctl import threadpool_limits
 
-    where = {"require": "sharedmem"} if on == "local threads" else {"prefer": on}
+    where: Any = {
+        "threads": {"prefer": "threads"},
+        "processes": {"prefer": "processes", "initializer": _follow, "initargs": (os.getpid(),)},
+        "local threads": {"require": "sharedmem"},
+    }[on]
     pool = joblib.Parallel(n_jobs=_jobs.get(), return_as="generator", batch_size=1, **where)
     # joblib warns of the tasks that it drops when a caller stops at an error.
     warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
     with threadpool_limits(1):
         yield from pool(joblib.delayed(_work)(function, item) for item in items)
+
+
+def _follow(parent: int) -> None:
+    """A worker process leaves Ctrl-C to its parent, and stops if that is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _work(function: Callable[[Item], Answer], item: Item) -> Answer:

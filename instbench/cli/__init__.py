@@ -23,6 +23,8 @@ _ENVIRONMENT = {
     # Worker processes keep each clip's buffers for the next, instead of asking the system anew.
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
+    # After Ctrl-C, joblib's helper process tidies up; it needn't say so.
+    "PYTHONWARNINGS": "ignore:resource_tracker",
 }
 
 

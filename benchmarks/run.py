@@ -221,7 +221,7 @@ def main() -> None:
     )
     parser.add_argument("--sizes", type=int, nargs="+", default=[150, 1455, 14_550])
     parser.add_argument("--scale-sizes", type=int, nargs="+", default=[30_000, 300_000])
-    parser.add_argument("--limit", type=float, default=120, help="seconds for one of `commands`")
+    parser.add_argument("--limit", type=float, default=60, help="seconds for one of `commands`")
     options = parser.parse_args()
     if not instbench.verify().ok:
         sys.exit("Get rock8's audio first: instbench fetch")

@@ -114,7 +114,7 @@ def rerun_text(rerun: "Rerun") -> str:
     rows = [list(difference.values()) for difference in rerun.differences]
     return "\n".join(
         [
-            f"{subject} does not reproduce: {count(len(rows), 'prediction')} changed, and the error "
+            f"{subject} does not reproduce: {count(len(rows), 'prediction')} changed. The error "
             f"went from {percent(rerun.stored_error)} to {percent(rerun.error)}.",
             *(f"Possible cause: {change}." for change in rerun.changes),
             Table(["clip", "stored", "rerun"], rows).text(),

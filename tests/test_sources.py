@@ -19,6 +19,7 @@ def test_an_untidy_folder(bench):
         write_note(root / junk / "b.wav", seed=51)
     bench.write("x/wrapper/snare/._x.wav", b"junk")
     bench.write("x/wrapper/snare/notes.txt", b"junk")
+    bench.write("x/features.parquet", b"junk")
     (root / "snare" / "loop").symlink_to(root)
     (root / "snare" / "above").symlink_to(bench.root)
     (root / "snare" / "self").symlink_to("self")

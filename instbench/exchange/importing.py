@@ -18,7 +18,6 @@ from instbench.data.dataset import Dataset
 from instbench.data.downloads import Downloader, is_url, without_secrets
 from instbench.data.locations import keep_embedded
 from instbench.data.manifest import Clip, Manifest, decode_manifest, decode_versioned
-from instbench.data.versions import version_key
 from instbench.errors import InstbenchError, UsageError, some
 from instbench.evaluation.metrics import Scored
 from instbench.evaluation.results import Result, decode_result, save_result
@@ -73,9 +72,9 @@ def import_bundle(
         with catalog.exclusive(workspace):
             _check_version(workspace, manifest)
             features = _store(workspace, bundle, manifest, results)
-        newest = list(catalog.manifest_files(workspace)[manifest.header.name])[-1]
-        if version_key(newest) > version_key(manifest.header.version):
-            log.info("A newer version is here too, so name this one in full: -d %s", manifest)
+        *older, newest = catalog.manifest_files(workspace)[manifest.header.name]
+        if older:
+            log.info("The name %s alone now means version %s.", manifest.header.name, newest)
         return Imported(manifest, features, len(results), len(bundle.audio))
 
 

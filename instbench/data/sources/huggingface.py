@@ -11,6 +11,7 @@ from instbench.audio import read_file
 from instbench.data.locations import embedded_folder, keep_embedded, known_roots
 from instbench.data.manifest import Exclusion
 from instbench.data.sources.columns import describe_clips
+from instbench.data.sources.folder import audio_files
 from instbench.data.sources.listing import BuildOptions, Listing, clip_path, official_sides
 from instbench.data.sources.naming import find_files
 from instbench.data.tables import Columns, Role
@@ -28,8 +29,10 @@ def is_huggingface(source: str) -> bool:
         # `owner/name`, unless it looks like a mistyped local path.
         looks_local = Path(source.split("/")[0]).exists() or path.suffix in (".csv", ".tsv")
         return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source)) and not looks_local
-    tables = ("*.parquet", "data/*.parquet")
-    return _is_saved(path) or path.suffix == ".parquet" or any(any(path.glob(t)) for t in tables)
+    if _is_saved(path) or path.suffix == ".parquet":
+        return True
+    # A stray table in a folder of audio doesn't make it a Hugging Face dataset.
+    return any([*path.glob("*.parquet"), *path.glob("data/*.parquet")]) and not audio_files(path)
 
 
 def _is_saved(path: Path) -> bool:

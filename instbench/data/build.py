@@ -126,7 +126,9 @@ def _read_audio(workspace: Workspace, listing: Listing) -> dict[str, Probe]:
     """Complete the listing's clips with their files' facts; return the probes by checksum."""
     if listing.root is None:
         return {}
-    files = [f"{listing.root.absolute()}/{listing.files[clip.path]}" for clip in listing.clips]
+    # Resolved, as the remembered folder is, so that `audit` finds these probes again.
+    root = listing.root.resolve()
+    files = [f"{root}/{listing.files[clip.path]}" for clip in listing.clips]
     probes, clips, warned = {}, [], defaultdict(list)
     for clip, probe in zip(listing.clips, probe_files(workspace, files), strict=True):
         if isinstance(probe, str):

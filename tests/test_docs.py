@@ -17,7 +17,9 @@ def blocks(page, language):
 def test_the_readme_shows_real_output(bench):
     (shown,) = blocks("README.md", "text")
     assert bench("run recipe peaks10-svmpoly").out.startswith(shown.removesuffix("...\n"))
-    rows = re.findall(r"\| `(\S+)` \| (\d.*?) \| (\d.*?) \|", (REPOSITORY / "README.md").read_text())
+    rows = re.findall(
+        r"\| `(\S+)` \| (\d.*?) \| (\d.*?) \|", (REPOSITORY / "README.md").read_text()
+    )
     table = " ".join(bench("leaderboard").out.replace("*", "").split())
     assert len(rows) == 5
     assert all(f"{rank} {' '.join(row)}" in table for rank, row in enumerate(rows, start=1))

@@ -16,6 +16,7 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 _MOST_CLIPS_ON_THREADS = 1000
+_LARGEST_BATCH = 256
 
 _jobs: ContextVar[int] = ContextVar("jobs", default=-1)
 _in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
@@ -114,7 +115,7 @@ def threads_or_processes(clips: int) -> Literal["threads", "processes"]:
     return "threads" if clips < _MOST_CLIPS_ON_THREADS else "processes"
 
 
-def batches(items: Sequence[Item], largest: int = 256) -> list[Sequence[Item]]:
+def batches(items: Sequence[Item]) -> list[Sequence[Item]]:
     """Cut small jobs into pieces: enough to share out evenly, each worth sending and saving."""
-    size = max(1, min(largest, len(items) // 32))
+    size = max(1, min(_LARGEST_BATCH, len(items) // 32))
     return [items[start : start + size] for start in range(0, len(items), size)]

@@ -55,13 +55,17 @@ class Board:
     splits: list[Split]
     rows: list[Row]
 
+    def ranked(self, split: Split) -> list[Scored]:
+        """The results on one split, the lowest error first."""
+        entries = [row.results[split] for row in self.rows if split in row.results]
+        return sorted(entries, key=lambda each: each.error)
+
     @cached_property
     def p_values(self) -> dict[Scored, float]:
         """Against the split's leader, corrected for the number of rows. The leader's is 1."""
         p_values: dict[Scored, float] = {}
         for split in self.splits:
-            entries = [row.results[split] for row in self.rows if split in row.results]
-            leader, *others = sorted(entries, key=lambda each: each.error)
+            leader, *others = self.ranked(split)
             units = self._units(leader)
             raw = [sign_flip_p_value(np.bincount(units, o.losses - leader.losses)) for o in others]
             p_values |= {leader: 1.0, **dict(zip(others, holm(raw), strict=True))}
@@ -86,10 +90,7 @@ class Board:
         return [
             each.summary() | {"p_value": self.p_values[each], "ties_leader": self.ties_leader(each)}
             for split in self.splits
-            for each in sorted(
-                (row.results[split] for row in self.rows if split in row.results),
-                key=lambda each: each.error,
-            )
+            for each in self.ranked(split)
         ]
 
 

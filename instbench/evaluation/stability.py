@@ -40,6 +40,16 @@ class Mp3Check:
 
 def stability(plan: Plan, variations: Sequence[Variation], split: Split) -> list[Stability]:
     trainer, tables = _prepare(plan, variations)
+    return _effects(plan, trainer, variations, tables, split)
+
+
+def _effects(
+    plan: Plan,
+    trainer: Trainer,
+    variations: Sequence[Variation],
+    tables: Sequence[Floats],
+    split: Split,
+) -> list[Stability]:
     truth, (original, *answers) = _held_out(plan, trainer, [trainer.values, *tables], split)
     return [
         Stability(
@@ -53,8 +63,9 @@ def stability(plan: Plan, variations: Sequence[Variation], split: Split) -> list
 
 
 def mp3_check(plan: Plan, kbps: int, split: Split) -> Mp3Check:
-    (effect,) = stability(plan, [mp3(kbps)], split)
-    trainer, (encoded,) = _prepare(plan, [mp3(kbps)])
+    encoding = [mp3(kbps)]
+    trainer, (encoded,) = _prepare(plan, encoding)
+    (effect,) = _effects(plan, trainer, encoding, [encoded], split)
     truth, (answers,) = _held_out(plan, replace(trainer, values=encoded), [encoded], split)
     deviations = trainer.values.std(axis=0)
     change = np.abs(encoded - trainer.values) / np.where(deviations > 0, deviations, 1)

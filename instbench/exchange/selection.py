@@ -30,9 +30,9 @@ def feature_tables(
     wanted: dict[str, tuple[FeatureSet, dict[str, Clip]]] = {f.fingerprint: (f, {}) for f in usual}
     for plan in _plans_run_here(dataset):
         if for_training:
+            remixes = {clip.sha256: clip for clip in plan.remix_clips()}
             for features in (plan.features, *plan.variant_features()):
-                extra = wanted.setdefault(features.fingerprint, (features, {}))[1]
-                extra.update((clip.sha256, clip) for clip in plan.remix_clips())
+                wanted.setdefault(features.fingerprint, (features, {}))[1].update(remixes)
         elif not plan.features.params:
             wanted.setdefault(plan.features.fingerprint, (plan.features, {}))
     tables, absences = [], []

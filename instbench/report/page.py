@@ -9,6 +9,7 @@ import numpy as np
 from markupsafe import Markup
 
 from instbench.data import card
+from instbench.data.manifest import Split
 from instbench.evaluation.leaderboard import Board, Row
 from instbench.evaluation.recipes import recipe_files
 from instbench.report import leaderboard, results
@@ -71,8 +72,8 @@ def _command(row: Row) -> str:
     )
 
 
-def _most_missed(board: Board, split: str) -> list[Missed]:
-    entries = [scored for row in board.rows for s, scored in row.results.items() if s == split]
+def _most_missed(board: Board, split: Split) -> list[Missed]:
+    entries = board.ranked(split)
     wrong = np.array([scored.losses > 0 for scored in entries])
     times = wrong.sum(axis=0)
     missed = []

@@ -15,7 +15,7 @@ import av
 import numpy as np
 
 from instbench.audio import AUDIO_SUFFIXES, Audio, decode, encode_mp3, encode_wav, read_file
-from instbench.data.copies import find_copies, sketch
+from instbench.data.ingest.copies import find_copies, sketch
 
 
 def aac(audio: Audio) -> bytes:

@@ -5,10 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from instbench.data import audit as auditing
-from instbench.data import verify as verification
 from instbench.data.dataset import Dataset as Dataset
 from instbench.data.dataset import split_named
+from instbench.data.ingest import audit as auditing
+from instbench.data.storage import verify as verification
 from instbench.data.versions import Changes, compare
 from instbench.errors import InstbenchError as InstbenchError
 from instbench.evaluation import prediction, runner
@@ -31,8 +31,8 @@ def open_dataset(dataset: str | Dataset = DEFAULT_DATASET, classes: Iterable[str
 
 def build_manifest(source: AnyPath, name: str | None = None, **options: Any) -> Dataset:
     """Build a dataset's next version. The options are the command's, as in `skip_bad=True`."""
-    from instbench.data import build
-    from instbench.data.sources.listing import BuildOptions
+    from instbench.data.ingest import build
+    from instbench.data.ingest.readers.listing import BuildOptions
 
     workspace = Workspace()
     return Dataset(
@@ -42,15 +42,15 @@ def build_manifest(source: AnyPath, name: str | None = None, **options: Any) -> 
 
 def mix(name: str, dataset: str | Dataset = DEFAULT_DATASET, **options: int) -> Dataset:
     """Derive a two-instrument dataset. Options: `train_mixtures`, `test_mixtures`, `seed`."""
-    from instbench.data import mixtures
+    from instbench.data import mixing
 
     source = open_dataset(dataset)
-    return Dataset(source.workspace, mixtures.mix(source, name, **options))
+    return Dataset(source.workspace, mixing.mix(source, name, **options))
 
 
 def fetch(dataset: str | Dataset = DEFAULT_DATASET, mirror: AnyPath | None = None) -> Path:
     """Get the audio that is missing or corrupt, and return its folder."""
-    from instbench.data import fetch
+    from instbench.data.storage import fetch
 
     opened = open_dataset(dataset)
     fetched = fetch.fetch(opened.workspace, opened.manifest, str(mirror) if mirror else None)

@@ -56,11 +56,11 @@ def _cluster(address: str) -> Iterator[None]:
 
 
 def in_worker() -> bool:
-    """Whether this code was called by `spread`, where a progress bar would be one of many."""
+    """Whether this code was called by `parallel_map`, where a progress bar would be one of many."""
     return _in_worker.get()
 
 
-def spread(
+def parallel_map(
     function: Callable[[Item], Answer],
     items: Sequence[Item],
     on: Literal["threads", "processes", "local threads"] = "threads",

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import settings
 from support import GROUPS, SHARED, Bench, write_notes
 
-from instbench.data.catalog import load_manifest
-from instbench.data.fetch import fetch
+from instbench.data.manifest_store import load_manifest
+from instbench.data.storage.fetch import fetch
 from instbench.workspace import Workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

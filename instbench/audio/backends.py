@@ -78,7 +78,7 @@ def _ffmpeg(data: bytes, format: str, dtype: str) -> Frames:
             "r",
             format=_DEMUXERS.get(format, format),
             container_options={"protocol_whitelist": "none"},
-            metadata_errors="ignore",
+            **({"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}),
         ) as container:
             if not container.streams.audio or not container.streams.audio[0].codec_context:
                 raise truncated(f"no readable audio in this {format} file")

@@ -1,6 +1,5 @@
 """The `instbench` command: parse, call the library, print. Commands import what they need."""
 
-import gc
 import logging
 import os
 import sys
@@ -34,12 +33,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     stop_at_once_on_interrupt()
-    # Imports and manifests make many objects and few cycles: collecting often, or on the way
-    # out, takes up to a fifth of a command's time and frees nothing.
-    gc.set_threshold(200_000)
-    status = invoke(sys.argv[1:])
-    gc.freeze()
-    sys.exit(status)
+    sys.exit(invoke(sys.argv[1:]))
 
 
 def invoke(arguments: list[str]) -> int:

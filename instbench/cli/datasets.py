@@ -21,7 +21,7 @@ from instbench.workspace import DEFAULT_DATASET, Workspace
 
 if TYPE_CHECKING:
     from instbench.data.manifest import Manifest
-    from instbench.data.verify import Verification
+    from instbench.data.storage.verify import Verification
 
 
 @app.command("build-manifest")
@@ -56,8 +56,8 @@ def build_manifest(
     as_json: JsonOption = False,
 ) -> None:
     """Build a version of a dataset, with checksums and splits."""
-    from instbench.data import build
-    from instbench.data.sources.listing import BuildOptions
+    from instbench.data.ingest import build
+    from instbench.data.ingest.readers.listing import BuildOptions
 
     options = BuildOptions(
         pattern=pattern,
@@ -87,15 +87,15 @@ def mix(
     as_json: JsonOption = False,
 ) -> None:
     """Derive a two-instrument dataset."""
-    from instbench.data import mixtures
+    from instbench.data import mixing
 
     source = open_dataset(dataset)
-    _describe(mixtures.mix(source, name, train_mixtures, test_mixtures, seed), as_json)
+    _describe(mixing.mix(source, name, train_mixtures, test_mixtures, seed), as_json)
 
 
 def _describe(manifest: "Manifest", as_json: bool) -> None:
-    from instbench.data.audit import adjustments
     from instbench.data.dataset import Dataset
+    from instbench.data.ingest.audit import adjustments
     from instbench.report.tables import Table
 
     header = manifest.header
@@ -128,8 +128,8 @@ def fetch(
     as_json: JsonOption = False,
 ) -> None:
     """Download and check a dataset's audio, and print its folder."""
-    from instbench.data import fetch
-    from instbench.data.catalog import load_manifest
+    from instbench.data.manifest_store import load_manifest
+    from instbench.data.storage import fetch
 
     fetched = fetch.fetch(Workspace(), load_manifest(Workspace(), dataset), mirror)
     warn(f"Fetched {count(fetched.downloaded, 'clip')}.")
@@ -148,8 +148,8 @@ def verify(
     as_json: JsonOption = False,
 ) -> None:
     """Check the audio against the manifest."""
-    from instbench.data import verify
-    from instbench.data.catalog import load_manifest
+    from instbench.data.manifest_store import load_manifest
+    from instbench.data.storage import verify
 
     manifest = load_manifest(Workspace(), dataset)
     with workers(jobs):
@@ -173,7 +173,7 @@ def verdict(manifest: "Manifest", state: "Verification") -> str:
 @app.command()
 def audit(dataset: DatasetOption = DEFAULT_DATASET, as_json: JsonOption = False) -> None:
     """Report copies, leaks, thin classes and formats that give away the label."""
-    from instbench.data import audit
+    from instbench.data.ingest import audit
 
     opened = open_dataset(dataset)
     copies = [[clip.path for clip in clips] for clips in audit.copy_sets(opened)]
@@ -194,7 +194,7 @@ def diff(
     as_json: JsonOption = False,
 ) -> None:
     """List what changed between two versions."""
-    from instbench.data.catalog import load_manifest
+    from instbench.data.manifest_store import load_manifest
     from instbench.data.versions import compare
 
     before, after = (load_manifest(Workspace(), reference) for reference in (old, new))

@@ -37,8 +37,8 @@ def kmeans(
     as_json: JsonOption = False,
 ) -> None:
     """Cluster the clips, and compare the clusters with the labels. Default: the paper's sets."""
-    from instbench.evaluation import exploration
-    from instbench.report.exploration import clustering_text
+    from instbench.studies.guignard_kehoe import exploration
+    from instbench.studies.guignard_kehoe.tables import clustering_text
 
     opened = open_dataset(dataset, classes)
     subsets = [opened] if classes else exploration.subsets_of(opened, exploration.KMEANS_SUBSETS)
@@ -55,9 +55,9 @@ def pca(
     as_json: JsonOption = False,
 ) -> None:
     """Plot the first three principal components. Default: all classes, and the guitars."""
-    from instbench.evaluation import exploration
-    from instbench.report.exploration import variance_table
     from instbench.report.figures import pca_figure, save_figure
+    from instbench.studies.guignard_kehoe import exploration
+    from instbench.studies.guignard_kehoe.tables import variance_table
 
     opened = open_dataset(dataset, classes)
     subsets = [opened] if classes else exploration.subsets_of(opened, [exploration.GUITARS])
@@ -82,9 +82,9 @@ def peaks(
     as_json: JsonOption = False,
 ) -> None:
     """Plot a clip's spectrum with its ten bands marked, or two clips side by side."""
-    from instbench.evaluation import exploration
-    from instbench.report.exploration import peaks_text
     from instbench.report.figures import peaks_figure, save_figure
+    from instbench.studies.guignard_kehoe import exploration
+    from instbench.studies.guignard_kehoe.tables import peaks_text
 
     if len(clips or ()) > 2:
         raise UsageError("Give one or two clips.")
@@ -113,7 +113,7 @@ def mp3(
     """Encode every clip as MP3, and measure the change in features and in error."""
     from instbench.evaluation.plan import Plan
     from instbench.evaluation.stability import mp3_check
-    from instbench.report.exploration import mp3_table
+    from instbench.studies.guignard_kehoe.tables import mp3_table
 
     with workers(jobs):
         found = mp3_check(Plan.named(open_dataset(dataset), recipe), kbps, split_names([split])[0])
@@ -132,7 +132,7 @@ def robustness(
     from instbench.evaluation.plan import Plan
     from instbench.evaluation.stability import stability
     from instbench.features.variations import EVERYDAY
-    from instbench.report.exploration import stability_table
+    from instbench.studies.guignard_kehoe.tables import stability_table
 
     plan = Plan.named(open_dataset(dataset), recipe)
     with workers(jobs):
@@ -152,7 +152,7 @@ def reproduce(
     as_json: JsonOption = False,
 ) -> None:
     """Write every table and figure of Guignard and Kehoe (2015), beside the published values."""
-    from instbench.report.study import write_report
+    from instbench.studies.guignard_kehoe.report import write_report
 
     opened = open_dataset(dataset)
     with workers(jobs):

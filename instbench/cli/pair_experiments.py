@@ -28,8 +28,8 @@ def forest(
     as_json: JsonOption = False,
 ) -> None:
     """Run CNSlab's three checks of pairs-forest."""
-    from instbench.evaluation.pair_experiments import check_forest
     from instbench.report.tables import Table, percent
+    from instbench.studies.cnslab.experiments import check_forest
 
     def shown(error: float | None) -> str:
         return "-" if error is None else percent(error)
@@ -62,8 +62,8 @@ def probing(
     as_json: JsonOption = False,
 ) -> None:
     """Recover the test's class shares from one-class entries. Never ranks."""
-    from instbench.evaluation.pair_experiments import probe
     from instbench.report.tables import Table, percent
+    from instbench.studies.cnslab.experiments import probe
 
     opened = open_dataset(dataset)
     with workers(jobs):

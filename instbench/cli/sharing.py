@@ -68,7 +68,7 @@ def import_bundle(
     as_json: JsonOption = False,
 ) -> None:
     """Add a bundle to the workspace."""
-    from instbench.data.verify import verify
+    from instbench.data.storage.verify import verify
     from instbench.exchange import importing
 
     if audio and not audio.is_dir():

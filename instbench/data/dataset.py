@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from instbench.arrays import Array, Fold, Ints
-from instbench.data.catalog import load_manifest
 from instbench.data.labels import resolve_classes
 from instbench.data.manifest import SPLITS, Clip, Manifest, Split
+from instbench.data.manifest_store import load_manifest
 from instbench.data.splits import fold_numbers, group_keys, straddling
 from instbench.errors import DoesNotFit, UsageError, count, some, unknown_name
 from instbench.workspace import Workspace

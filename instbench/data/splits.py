@@ -63,7 +63,7 @@ def group_keys(clips: Sequence[Clip]) -> list[str]:
     return [joined.get(clip.recording, clip.recording) for clip in clips]
 
 
-def spread_units(clips: Sequence[Clip], keys: Sequence[Hashable], folds: int) -> Folds:
+def fresh_folds(clips: Sequence[Clip], keys: Sequence[Hashable], folds: int) -> Folds:
     """Fresh stratified folds that keep clips with the same key together."""
     units = _units(clips, keys, [None] * len(clips))
     place(list(units.values()), [1] * min(folds, len(units)), "inner/")

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from instbench.data.catalog import manifest_files, read_header
 from instbench.data.dataset import Dataset
 from instbench.data.manifest import Split
+from instbench.data.manifest_store import manifest_files, read_header
 from instbench.errors import InstbenchError, UsageError, unknown_name
 from instbench.evaluation.metrics import Scored
 from instbench.evaluation.results import decode_result, result_files

@@ -11,7 +11,7 @@ from instbench.arrays import Fold, Ints
 from instbench.data.dataset import Dataset
 from instbench.data.labels import resolve_classes
 from instbench.data.manifest import Clip
-from instbench.data.splits import group_keys, spread_units
+from instbench.data.splits import fresh_folds, group_keys
 from instbench.errors import DoesNotFit, InstbenchError, UsageError, some, unknown_name
 from instbench.evaluation.recipes import Recipe, load_recipe
 from instbench.evaluation.training import Extras, Trainer
@@ -94,7 +94,7 @@ class Plan:
         model = self.maker.make(self.recipe.params)
         check_parameters(self.recipe.model, self.recipe.grid, model.get_params())
         if self.recipe.task == "pairs":
-            from instbench.models.pairs import as_pair_model
+            from instbench.tasks.estimators.pairs import as_pair_model
 
             return as_pair_model(model)
         return model
@@ -125,7 +125,7 @@ class Plan:
         """One pool serves every fold, which takes the mixtures of its own training clips."""
         if not self.recipe.remix:
             return []
-        from instbench.data.mixtures import draw_mixtures
+        from instbench.data.mixing import draw_mixtures
 
         singles = [clip for clip in self.dataset.clips if not clip.label2]
         if not (mixtures := draw_mixtures(singles, self.recipe.remix, "remix")):
@@ -150,7 +150,7 @@ class Plan:
             return []
         clips = [self.dataset.clips[row] for row in rows]
         keys = group_keys(clips) if by_group else [clip.recording for clip in clips]
-        numbers = np.array(spread_units(clips, keys, self.recipe.inner_folds))
+        numbers = np.array(fresh_folds(clips, keys, self.recipe.inner_folds))
         folds: list[Fold] = [
             (np.flatnonzero(numbers != fold), np.flatnonzero(numbers == fold))
             for fold in np.unique(numbers)

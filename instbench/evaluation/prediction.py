@@ -12,11 +12,11 @@ import numpy as np
 from instbench.arrays import Floats
 from instbench.audio import decode, read_file
 from instbench.data.dataset import Dataset
-from instbench.data.sources.folder import audio_files
+from instbench.data.ingest.readers.folder import audio_files
 from instbench.errors import InstbenchError
 from instbench.evaluation.plan import Plan
 from instbench.evaluation.runner import model_failures
-from instbench.features.extraction import compute, spread_clips
+from instbench.features.extraction import compute, map_clips
 from instbench.features.registry import FeatureSet
 from instbench.parallel import batches
 from instbench.progress import log
@@ -53,7 +53,7 @@ def fit(plan: Plan, unlabelled: Floats | None = None) -> Any:
 def predict(plan: Plan, typed: Sequence[str]) -> Predictions:
     files, failures = _expand(typed)
     work = partial(_describe_batch, plan.features)
-    rows = [row for batch in spread_clips(plan.features, work, batches(files)) for row in batch]
+    rows = [row for batch in map_clips(plan.features, work, batches(files)) for row in batch]
     described = {}
     for file, (values, warnings) in zip(files, rows, strict=True):
         if values is None:
@@ -66,7 +66,7 @@ def predict(plan: Plan, typed: Sequence[str]) -> Predictions:
         return Predictions([], failures)
     X = np.array(list(described.values()), float)
     model = fit(plan, X)
-    from instbench.models.scores import class_scores
+    from instbench.tasks.estimators.scores import class_scores
 
     with model_failures(plan.name):
         labels = np.asarray(model.predict(X)).reshape(len(X), -1)

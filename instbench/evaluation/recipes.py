@@ -85,7 +85,7 @@ def with_prior(recipe: Recipe, prior: str, folder: Path) -> Recipe:
         return msgspec.structs.replace(recipe, prior=prior)
     if not (path := folder / prior).is_file():
         raise UsageError(f"{unknown_name('prior', prior, PRIOR_KINDS)} Or give a file.")
-    from instbench.data.mappings import read_shares
+    from instbench.data.ingest.mappings import read_shares
 
     return msgspec.structs.replace(recipe, prior=read_shares(path))
 

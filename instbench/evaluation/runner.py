@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from instbench.arrays import Fold, Ints
-from instbench.cache import Shelf
+from instbench.cache import CacheFile
 from instbench.data.dataset import Dataset
 from instbench.data.manifest import Split
 from instbench.errors import DoesNotFit, InstbenchError, UsageError, some
@@ -25,7 +25,7 @@ from instbench.evaluation.search import Choice
 from instbench.evaluation.training import Trainer
 from instbench.features.store import IMPORTED, FeatureTable
 from instbench.models.registry import own_code_checksum
-from instbench.parallel import spread
+from instbench.parallel import parallel_map
 from instbench.plugins import explain
 from instbench.progress import log, progress_bar
 
@@ -99,17 +99,19 @@ def _run_folds(
     plan: Plan, trainer: Trainer, jobs: list[_FoldJob], title: str, refit: bool
 ) -> list[_FoldOutcome]:
     """Each fold is saved as it finishes, so an interrupted run resumes."""
-    shelf = _checkpoints(plan)
+    cache_file = _checkpoints(plan)
     inputs = _checksum_of_inputs(plan, trainer)
     keys = [_digest(inputs, job.train, job.test, *(t for _, t in job.inner_folds)) for job in jobs]
-    saved = () if refit else shelf.get(keys)
+    saved = () if refit else cache_file.get(keys)
     done = {key: msgspec.json.decode(value, type=_FoldOutcome) for key, value in saved}
     waiting = {key: job for key, job in zip(keys, jobs, strict=True) if key not in done}
     with progress_bar(title, len(waiting), "folds") as bar:
-        outcomes = spread(partial(_run_fold, trainer), list(waiting.values()), plan.folds_run_on)
+        outcomes = parallel_map(
+            partial(_run_fold, trainer), list(waiting.values()), plan.folds_run_on
+        )
         for key, outcome in zip(waiting, outcomes, strict=True):
             done[key] = outcome
-            shelf.put([(key, msgspec.json.encode(outcome))])
+            cache_file.put([(key, msgspec.json.encode(outcome))])
             bar.update()
     return [done[key] for key in keys]
 
@@ -176,14 +178,14 @@ def tune(plan: Plan, split: Split, recompute: bool = False) -> Tuning:
         raise UsageError(f"{plan.name} has nothing to tune. Give it a [grid], or a select key.")
     folds = plan.dataset.split(split)
     trainer, table = plan.prepare(recompute)
-    shelf = _checkpoints(plan)
+    cache_file = _checkpoints(plan)
     key = _digest(_checksum_of_inputs(plan, trainer), "tune", *(rows for f in folds for rows in f))
-    if saved := dict(() if recompute else shelf.get([key])):
+    if saved := dict(() if recompute else cache_file.get([key])):
         choice = msgspec.json.decode(saved[key], type=Choice)
     else:
         with model_failures(plan.name):
             choice = trainer.search(np.arange(len(plan.dataset)), folds)
-        shelf.put([(key, msgspec.json.encode(choice))])
+        cache_file.put([(key, msgspec.json.encode(choice))])
     features = tuple(table.columns[column] for column in choice.columns)
     params = plan.recipe.params | choice.params
     recipe = msgspec.structs.replace(
@@ -210,8 +212,8 @@ def library_versions() -> dict[str, str]:
     return {"instbench": __version__} | {name: m.__version__ for name, m in versions.items()}
 
 
-def _checkpoints(plan: Plan) -> Shelf:
-    return Shelf(plan.dataset.workspace.cache / "folds.sqlite")
+def _checkpoints(plan: Plan) -> CacheFile:
+    return CacheFile(plan.dataset.workspace.cache / "folds.sqlite")
 
 
 def _checksum_of_inputs(plan: Plan, trainer: Trainer) -> str:

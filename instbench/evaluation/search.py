@@ -10,7 +10,7 @@ import numpy as np
 
 from instbench.arrays import Floats, Fold, Ints
 from instbench.errors import UsageError, unknown_name
-from instbench.parallel import in_worker, spread
+from instbench.parallel import in_worker, parallel_map
 from instbench.progress import progress_bar
 
 # Among settings that tie, the lowest values of these win, in this order.
@@ -168,7 +168,7 @@ class _Race:
         with _progress(title, int((~self.done).sum())) as advance:
             while cells := self._next_cells(limit):
                 tasks = [(self.candidates[row], self.splits[fold]) for row, fold in cells]
-                for cell, errors in zip(cells, spread(_count_errors, tasks), strict=True):
+                for cell, errors in zip(cells, parallel_map(_count_errors, tasks), strict=True):
                     self.errors[cell], self.done[cell] = errors, True
                     advance(1)
         totals = self.errors.sum(axis=1)
@@ -192,7 +192,7 @@ class _Race:
             return [int((predicted != truth).sum()) for predicted in predictions]
 
         with _progress(title, sum(len(costs) for (_, costs), _ in tasks)) as advance:
-            for ((_, costs), fold), errors in zip(tasks, spread(score, tasks), strict=True):
+            for ((_, costs), fold), errors in zip(tasks, parallel_map(score, tasks), strict=True):
                 self.errors[list(costs), fold], self.done[list(costs), fold] = errors, True
                 advance(len(costs))
 

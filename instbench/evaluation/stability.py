@@ -14,7 +14,7 @@ from instbench.evaluation.training import Trainer
 from instbench.features.registry import Variation
 from instbench.features.store import feature_table
 from instbench.features.variations import mp3
-from instbench.parallel import spread
+from instbench.parallel import parallel_map
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def _held_out(
 
     folds = plan.dataset.split(split)
     with model_failures(plan.name):
-        answers = np.concatenate(list(spread(answer, folds, plan.folds_run_on)), axis=1)
+        answers = np.concatenate(list(parallel_map(answer, folds, plan.folds_run_on)), axis=1)
     return np.concatenate([trainer.labels[test] for _, test in folds]), answers
 
 

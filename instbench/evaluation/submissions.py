@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from instbench.data.dataset import Dataset, split_named
+from instbench.data.ingest.tables import PATH, Role, UserTable, find_table, rows_of_any_separator
 from instbench.data.labels import label_key, tidy
 from instbench.data.manifest import Split
-from instbench.data.tables import PATH, Role, Table, find_table, rows_of_any_separator
 from instbench.errors import InstbenchError, count, some
 from instbench.evaluation.metrics import Scored
 from instbench.evaluation.results import Prediction, Result, save_result
@@ -61,7 +61,7 @@ def _header_fit(cells: Sequence[str]) -> int:
     return len({column for role in (PATH, _PREDICTION) for column in role.candidates(cells)[:1]})
 
 
-def _by_path(dataset: Dataset, table: Table, tested: Sequence[int]) -> Answers:
+def _by_path(dataset: Dataset, table: UserTable, tested: Sequence[int]) -> Answers:
     """Rows for the dataset's untested clips are allowed, and ignored."""
     path_column = table.columns.require(PATH)
     columns = [table.columns.require(_PREDICTION), table.columns.find(_SECOND_PREDICTION)]

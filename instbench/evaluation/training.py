@@ -76,7 +76,7 @@ class Trainer:
         X = preparation.fit_transform(X)
         model = clone(self.model).set_params(**choice.params if choice else {})
         if self.recipe.prior:
-            from instbench.models.priors import choose_prior
+            from instbench.tasks.estimators.priors import choose_prior
 
             unlabelled = None if unlabelled is None else preparation.transform(unlabelled)
             model.set_params(prior=choose_prior(self.recipe.prior, model, X, y, unlabelled))

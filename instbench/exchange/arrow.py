@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from instbench.audio import encode_wav
 from instbench.data.dataset import Dataset
-from instbench.data.reading import Recording, Sound, find_sounds
+from instbench.data.storage.reading import Recording, Sound, find_sounds
 from instbench.exchange.spreadsheets import clip_columns
 from instbench.features.store import FeatureTable
 

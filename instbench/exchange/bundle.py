@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from instbench.data.dataset import Dataset
+from instbench.data.ingest.tables import write_rows
 from instbench.data.manifest import Checksum
-from instbench.data.reading import find_recordings
-from instbench.data.tables import write_rows
+from instbench.data.storage.reading import find_recordings
 from instbench.evaluation.leaderboard import stored_results
 from instbench.features.store import FeatureTable
 from instbench.files import atomic, sha256

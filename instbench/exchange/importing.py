@@ -13,11 +13,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from instbench.audio import MAX_FILE_BYTES
-from instbench.data import catalog
+from instbench.data import manifest_store
 from instbench.data.dataset import Dataset
-from instbench.data.downloads import Downloader, is_url, without_secrets
-from instbench.data.locations import keep_embedded
 from instbench.data.manifest import Clip, Manifest, decode_manifest, decode_versioned
+from instbench.data.storage.downloads import Downloader, is_url, without_secrets
+from instbench.data.storage.locations import keep_embedded
 from instbench.errors import InstbenchError, UsageError, some
 from instbench.evaluation.metrics import Scored
 from instbench.evaluation.results import Result, decode_result, save_result
@@ -69,10 +69,10 @@ def import_bundle(
             manifest = Manifest(header, manifest.clips, manifest.parents_only)
         _check_version(workspace, manifest)
         _check_space(workspace, sum(clip.bytes for clip in bundle.audio))
-        with catalog.exclusive(workspace):
+        with manifest_store.exclusive(workspace):
             _check_version(workspace, manifest)
             features = _store(workspace, bundle, manifest, results)
-        *older, newest = catalog.manifest_files(workspace)[manifest.header.name]
+        *older, newest = manifest_store.manifest_files(workspace)[manifest.header.name]
         if older:
             log.info("The name %s alone now means version %s.", manifest.header.name, newest)
         return Imported(manifest, features, len(results), len(bundle.audio))
@@ -188,8 +188,10 @@ class _Bundle:
 
 
 def _check_version(workspace: Workspace, manifest: Manifest) -> None:
-    versions = catalog.manifest_files(workspace).get(manifest.header.name, {})
-    if (path := versions.get(manifest.header.version)) and catalog.read_manifest(path) != manifest:
+    versions = manifest_store.manifest_files(workspace).get(manifest.header.name, {})
+    if (path := versions.get(manifest.header.version)) and manifest_store.read_manifest(
+        path
+    ) != manifest:
         raise InstbenchError(
             f"{manifest} is already here with different contents, and a version is never "
             "replaced. Import it under another --name."
@@ -220,5 +222,5 @@ def _store(
             write_file(folder / name, content)
     for result in results:
         save_result(workspace, replace(result, dataset=manifest.header.name), "imported")
-    catalog.store(workspace, manifest)
+    manifest_store.store(workspace, manifest)
     return sorted(names)

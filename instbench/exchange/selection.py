@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from instbench.data.dataset import Dataset
 from instbench.data.manifest import Clip
-from instbench.data.reading import AudioMissing
+from instbench.data.storage.reading import AudioMissing
 from instbench.errors import InstbenchError
 from instbench.evaluation.leaderboard import stored_results
 from instbench.evaluation.plan import Plan

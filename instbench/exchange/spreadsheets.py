@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from instbench.data.dataset import Dataset
+from instbench.data.ingest.tables import write_csv
 from instbench.data.manifest import SPLITS
-from instbench.data.tables import write_csv
 from instbench.features.store import FeatureTable
 
 _COLUMNS = ("path", "label", "group", "sha256", *SPLITS)

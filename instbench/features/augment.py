@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from instbench.arrays import Floats
 from instbench.audio import resample
-from instbench.features.timbre.note import excerpt
+from instbench.features.sets.timbre.note import excerpt
 
 VERSION = 1
 

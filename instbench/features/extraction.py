@@ -10,11 +10,11 @@ import numpy as np
 
 from instbench.arrays import Floats
 from instbench.audio import Audio
-from instbench.data.reading import Sound
+from instbench.data.storage.reading import Sound
 from instbench.errors import InstbenchError, some
 from instbench.features.registry import FeatureSet
 from instbench.files import sha256
-from instbench.parallel import Answer, Item, batches, spread, threads_or_processes
+from instbench.parallel import Answer, Item, batches, parallel_map, threads_or_processes
 from instbench.plugins import explain
 from instbench.progress import progress_bar
 
@@ -31,7 +31,7 @@ class Extracted:
     failure: str | None = None
 
 
-def spread_clips(
+def map_clips(
     features: FeatureSet,
     function: Callable[[Sequence[Item]], Answer],
     work: Sequence[Sequence[Item]],
@@ -39,12 +39,12 @@ def spread_clips(
     """Run batches of clips on whatever suits the feature set. Plugins need not be thread-safe."""
     clips = sum(map(len, work))
     if features.suits_threads:
-        return spread(function, work, threads_or_processes(clips))
-    return spread(function, work, "processes", clips >= _FEWEST_CLIPS_FOR_PROCESSES)
+        return parallel_map(function, work, threads_or_processes(clips))
+    return parallel_map(function, work, "processes", clips >= _FEWEST_CLIPS_FOR_PROCESSES)
 
 
 def extract(features: FeatureSet, sounds: Sequence[Sound]) -> Iterator[Extracted]:
-    answers = spread_clips(features, partial(_extract_batch, features), batches(sounds))
+    answers = map_clips(features, partial(_extract_batch, features), batches(sounds))
     name = f"{features.name} ({features.variation.name})" if features.variation else features.name
     # A plugin's own printing must not end up among the results.
     with progress_bar(name, len(sounds), "clips") as bar, redirect_stdout(sys.stderr):

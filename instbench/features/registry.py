@@ -60,7 +60,7 @@ def load_features(workspace: Workspace, name: str, params: Mapping[str, Any]) ->
     if name in BUILT_IN_FEATURES:
         if (workspace.root / "recipes" / f"{name}.py").exists():
             raise InstbenchError(f"recipes/{name}.py has a built-in feature set's name. Rename it.")
-        module = import_module(f"instbench.features.{name}")
+        module = import_module(f"instbench.features.sets.{name}")
         function, identity = module.features, f"version {module.VERSION}"
     elif plugin := load_plugin(workspace, name, "features"):
         function, identity = plugin.target, plugin.code_checksum

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from instbench.arrays import Floats
-from instbench.cache import Shelf
+from instbench.cache import CacheFile
 from instbench.data.dataset import Dataset
 from instbench.data.manifest import Clip
-from instbench.data.reading import find_sounds
+from instbench.data.storage.reading import find_sounds
 from instbench.errors import InstbenchError
 from instbench.features import published
 from instbench.features.extraction import check_columns, extract
@@ -74,13 +74,13 @@ def feature_table(
     `meanwhile` is called after each batch that is computed, while the workers go on.
     """
     clips = dataset.clips if clips is None else clips
-    shelf = Shelf(dataset.workspace.cache / "features" / f"{features.fingerprint}.sqlite")
+    cache_file = CacheFile(dataset.workspace.cache / "features" / f"{features.fingerprint}.sqlite")
     table = _Filling(features, clips)
     if not recompute:
-        _fill_from_cache(table, shelf)
+        _fill_from_cache(table, cache_file)
         _fill_from_published(table, dataset)
     if table.missing:
-        _fill_from_audio(table, dataset, shelf, meanwhile)
+        _fill_from_audio(table, dataset, cache_file, meanwhile)
     return table.finish()
 
 
@@ -112,9 +112,9 @@ class _Filling:
         return FeatureTable(self.features, self.columns, self.clips, values, self.origins)
 
 
-def _fill_from_cache(table: _Filling, shelf: Shelf) -> None:
-    for _, columns in list(shelf.get([_COLUMNS_KEY])):
-        stored = shelf.get(list(table.missing))
+def _fill_from_cache(table: _Filling, cache_file: CacheFile) -> None:
+    for _, columns in list(cache_file.get([_COLUMNS_KEY])):
+        stored = cache_file.get(list(table.missing))
         names = json.loads(columns)
         rows = (
             (key, np.frombuffer(row, "<f4")) for key, row in stored if len(row) == 4 * len(names)
@@ -133,14 +133,14 @@ def _fill_from_published(table: _Filling, dataset: Dataset) -> None:
 
 
 def _fill_from_audio(
-    table: _Filling, dataset: Dataset, shelf: Shelf, meanwhile: Callable[[], object]
+    table: _Filling, dataset: Dataset, cache_file: CacheFile, meanwhile: Callable[[], object]
 ) -> None:
     purpose = f"Computing {table.features.name}"
     for batch in extract(table.features, find_sounds(dataset, [*table.missing.values()], purpose)):
         if batch.values:
             table.add(COMPUTED, batch.columns, batch.values.items())
             rows = [(key, row.astype("<f4").tobytes()) for key, row in batch.values.items()]
-            shelf.put([(_COLUMNS_KEY, json.dumps(batch.columns).encode()), *rows])
+            cache_file.put([(_COLUMNS_KEY, json.dumps(batch.columns).encode()), *rows])
         if batch.failure:
             raise InstbenchError(batch.failure)
         meanwhile()

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from instbench.arrays import Array, Floats, Ints
-from instbench.models.pairs import PairModel, Prior, is_mixture
+from instbench.tasks.estimators.pairs import PairModel, Prior, is_mixture
 
 
 def resample(

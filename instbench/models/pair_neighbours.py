@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from instbench.arrays import Array, Floats, Ints
-from instbench.models.pairs import PairModel, Prior, presence, two_best
+from instbench.tasks.estimators.pairs import PairModel, Prior, presence, two_best
 
 
 class PairNeighbours(PairModel):

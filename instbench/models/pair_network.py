@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.neural_network import MLPClassifier
 
 from instbench.arrays import Array, Floats, Ints
-from instbench.models.pairs import PairModel, Prior, presence
+from instbench.tasks.estimators.pairs import PairModel, Prior, presence
 
 # A smaller training set is repeated, so that an epoch has enough updates.
 _FEWEST_ROWS = 1000

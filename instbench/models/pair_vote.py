@@ -7,7 +7,7 @@ import numpy as np
 from instbench.arrays import Array, Floats, Ints
 from instbench.models.pair_forest import PairForest
 from instbench.models.pair_network import PairNetwork
-from instbench.models.pairs import PairModel, Prior, is_mixture, normalised
+from instbench.tasks.estimators.pairs import PairModel, Prior, is_mixture, normalised
 
 _VOTING_NETWORKS = 2
 _HELD_BACK = 5  # One in this many.

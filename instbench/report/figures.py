@@ -14,11 +14,11 @@ from matplotlib.ticker import PercentFormatter, ScalarFormatter
 from instbench.errors import UsageError
 from instbench.evaluation.leaderboard import Board
 from instbench.evaluation.metrics import Scored
-from instbench.features.peaks10 import LOWEST_HZ, band
+from instbench.features.sets.peaks10 import LOWEST_HZ, band
 from instbench.files import write_file
 
 if TYPE_CHECKING:
-    from instbench.evaluation.exploration import Projection, Spectrum
+    from instbench.studies.guignard_kehoe.exploration import ClipSpectrum, Projection
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#000000", "#999999")
@@ -142,7 +142,7 @@ def pca_figure(projections: Sequence["Projection"]) -> Figure:
 
 
 @matplotlib.rc_context(_STYLE)
-def peaks_figure(spectra: Sequence["Spectrum"]) -> Figure:
+def peaks_figure(spectra: Sequence["ClipSpectrum"]) -> Figure:
     figure = Figure((6 * len(spectra), 4), layout="constrained")
     panels = figure.subplots(1, len(spectra), sharex=True, sharey=True, squeeze=False)[0]
     highest = max(LOWEST_HZ, *(peak.frequency for each in spectra for peak in each.peaks))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from instbench.data.catalog import manifest_files, read_header
+from instbench.data.manifest_store import manifest_files, read_header
 from instbench.errors import InstbenchError
 from instbench.evaluation.recipes import read_recipe, recipe_files
 from instbench.features.registry import BUILT_IN_FEATURES

@@ -87,7 +87,7 @@ def as_latex(boards: Sequence[Board]) -> str:
 
 def as_csv(boards: Sequence[Board]) -> str:
     """One line a row of the leaderboard, with errors as fractions."""
-    from instbench.data.tables import write_rows
+    from instbench.data.ingest.tables import write_rows
 
     records = [_record(board, row) for board in boards for row in board.rows]
     header = list(dict.fromkeys(key for record in records for key in record))

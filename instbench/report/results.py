@@ -95,7 +95,7 @@ def settings(params: dict[str, object]) -> str:
 def save(scored: Scored, path: Path) -> None:
     """The confusion matrix as a figure or LaTeX, or the predictions as CSV, by the file's name."""
     if path.suffix.lower() == ".csv":
-        from instbench.data.tables import write_csv
+        from instbench.data.ingest.tables import write_csv
 
         answers = scored.answers()
         write_csv(path, [list(answers[0]), *(answer.values() for answer in answers)])

@@ -1,0 +1,1 @@
+"""From a source of labelled audio to a manifest, and checks of what came in."""

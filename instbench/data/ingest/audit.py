@@ -1,0 +1,219 @@
+"""Looking for what could make a dataset's figures misleading."""
+
+import difflib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from instbench.data.dataset import Dataset
+from instbench.data.ingest.probes import Probe, probe_files
+from instbench.data.manifest import Clip
+from instbench.data.splits import straddling
+from instbench.data.storage.locations import Locator
+from instbench.data.storage.verify import how_to_get_audio
+from instbench.errors import DoesNotFit, count, some
+
+_CLIPPED_SHARE = 0.001
+_NEAR_SILENT_DBFS = -50
+# A property gives a label away if this many clips have it, and this share of them one label.
+_FEWEST_TELLING_CLIPS, _TELLING_PURITY = 5, 0.95
+# Duration gives labels away if it alone removes this share of the errors of always guessing one.
+_TELLING_DURATION_GAIN = 0.15
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    message: str
+
+
+def copy_sets(dataset: Dataset) -> list[list[Clip]]:
+    sets = defaultdict(list)
+    for clip in dataset.manifest.recordings:
+        if clip.copy_set:
+            sets[clip.copy_set].append(clip)
+    return [clips for clips in sets.values() if len(clips) > 1]
+
+
+def adjustments(dataset: Dataset) -> list[Finding]:
+    """What the data forced on the splits. A build reports these too."""
+    return [*_copies(dataset), *_thin_classes(dataset), *_split_limits(dataset)]
+
+
+def audit(dataset: Dataset) -> list[Finding]:
+    return [
+        *adjustments(dataset),
+        *_group_overlap(dataset),
+        *_similar_labels(dataset.classes),
+        *_telling_properties([clip for clip in dataset.clips if not clip.label2]),
+        *_levels(dataset),
+    ]
+
+
+def _copies(dataset: Dataset) -> Iterator[Finding]:
+    if sets := copy_sets(dataset):
+        yield Finding(
+            "copies",
+            f"Copies of {count(len(sets), 'recording')} were found, in "
+            f"{count(sum(map(len, sets)), 'file')}. Splits made here keep copies in one fold.",
+        )
+    for clips in sets:
+        if len({clip.labels for clip in clips}) > 1:
+            named = some(f"{clip.path} ({' + '.join(clip.labels)})" for clip in clips)
+            yield Finding("label_conflict", f"Copies have different labels: {named}.")
+
+
+def _thin_classes(dataset: Dataset) -> Iterator[Finding]:
+    header = dataset.manifest.header
+    folds = len({clip.cv for clip in dataset.clips} - {None})
+    if 0 < folds < header.folds and "cv" not in header.official:
+        yield Finding(
+            "thin_class", f"cv has {count(folds, 'fold')}, as there are so few recordings."
+        )
+    counts = dataset.manifest.class_counts
+    if thin := [f"{name} ({clips})" for name, clips in counts.items() if clips < folds]:
+        yield Finding(
+            "thin_class",
+            f"Fewer clips than cv has folds, so some folds lack them: {some(thin, 20)}.",
+        )
+
+
+def _split_limits(dataset: Dataset) -> Iterator[Finding]:
+    for split in dataset.manifest.splits:
+        try:
+            caveats = dataset.caveats(split)
+        except DoesNotFit as error:
+            caveats = [str(error)]
+        yield from (Finding("leak" if " leaks" in text else "split", text) for text in caveats)
+    if "grouped" not in dataset.manifest.splits:
+        reason = "fewer than two classes have two groups that can be held out"
+        if not any(dataset.groups):
+            reason = "no groups were given (see --pattern and --group-column)"
+        yield Finding("split", f"There is no grouped split: {reason}.")
+        return
+    if ungrouped := dataset.groups.count(""):
+        yield Finding("split", f"{count(ungrouped, 'clip')} with no group: each is its own.")
+    if untested := sorted({clip.group for clip in dataset.clips if clip.grouped is None}):
+        message = f"grouped always trains on {some(untested)}, as a class has no other group."
+        yield Finding("split", message)
+    present = Counter(
+        name for name, _ in {(c.label, c.grouped) for c in dataset.clips if c.grouped is not None}
+    )
+    folds = len({clip.grouped for clip in dataset.clips} - {None})
+    if lacking := [
+        f"{name} ({folds - held})" for name, held in sorted(present.items()) if held < folds
+    ]:
+        yield Finding(
+            "split",
+            f"Too few groups to be in all {folds} grouped test folds (folds that lack the class): "
+            f"{some(lacking, 20)}.",
+        )
+
+
+def _group_overlap(dataset: Dataset) -> Iterator[Finding]:
+    if groups := straddling(dataset.clips, "cv", lambda clip: clip.group):
+        yield Finding(
+            "group_overlap",
+            f"cv trains and tests on the same {count(len(groups), 'group')}, so its error "
+            "describes instruments already heard. For new ones, read the grouped error.",
+        )
+
+
+def _similar_labels(classes: Sequence[str]) -> Iterator[Finding]:
+    words = {name: re.findall(r"[^\W_]+", name.casefold()) for name in classes}
+    for first, second in combinations(classes, 2):
+        if _alike(words[first], words[second]):
+            yield Finding(
+                "similar_labels",
+                f"{first!r} and {second!r} may be one class; --aliases merges them.",
+            )
+
+
+def _alike(first: list[str], second: list[str]) -> bool:
+    """Nearly one spelling, or what one name adds to the other is a qualifier or a longer word."""
+    if not first or not second or re.findall(r"\d+", str(first)) != re.findall(r"\d+", str(second)):
+        return False
+    matcher = difflib.SequenceMatcher(None, "".join(first), "".join(second))
+    if matcher.quick_ratio() >= 0.85 and matcher.ratio() >= 0.85:
+        return True
+    shorter, longer = sorted((first, second), key=len)
+    return all(
+        any(min(len(a), len(b)) >= 3 and (a.startswith(b) or b.startswith(a)) for b in longer)
+        for a in shorter
+    )
+
+
+def _telling_properties(clips: Sequence[Clip]) -> Iterator[Finding]:
+    totals = Counter(clip.label for clip in clips)
+    properties: list[Callable[[Clip], str]] = [
+        lambda clip: f"sample rate {clip.sample_rate / 1000:g} kHz ({clip.sample_rate} Hz)",
+        lambda clip: f"format {clip.format.upper()}",
+        lambda clip: count(clip.channels, "channel"),
+    ]
+    for describe in properties:
+        for value, labels in sorted(_labels_by(clips, map(describe, clips)).items()):
+            label, most = labels.most_common(1)[0]
+            telling = most >= max(_FEWEST_TELLING_CLIPS, _TELLING_PURITY * labels.total())
+            if telling and totals[label] < 0.8 * len(clips):
+                yield Finding(
+                    "shortcut", f"{most} of the {labels.total()} clips with {value} are {label}."
+                )
+    if len(totals) > 1 and len(clips) >= 2 * _FEWEST_TELLING_CLIPS:
+        yield from _telling_duration(clips, max(totals.values()))
+
+
+def _telling_duration(clips: Sequence[Clip], largest_class: int) -> Iterator[Finding]:
+    seconds = np.array([clip.frames / (clip.sample_rate or 1) for clip in clips]).round(2)
+    ranges = max(2, min(20, len(clips) // 20))
+    edges = np.quantile(seconds, np.arange(1, ranges) / ranges)
+    # A duration that many clips share exactly gets a range of its own.
+    bins = edges.searchsorted(seconds) + edges.searchsorted(seconds, "right")
+    right = sum(max(labels.values()) for labels in _labels_by(clips, map(str, bins)).values())
+    by_chance = np.sqrt(ranges * len(clips)) / 2
+    if right - largest_class > max(
+        by_chance, _TELLING_DURATION_GAIN * (len(clips) - largest_class)
+    ):
+        yield Finding(
+            "shortcut",
+            f"The duration alone gives the label of {right / len(clips):.0%} of the clips, against "
+            f"{largest_class / len(clips):.0%} for always naming the largest class.",
+        )
+
+
+def _labels_by(clips: Sequence[Clip], values: Iterator[str]) -> dict[str, Counter[str]]:
+    labels: dict[str, Counter[str]] = defaultdict(Counter)
+    for clip, value in zip(clips, values, strict=True):
+        labels[value][clip.label] += 1
+    return labels
+
+
+def _levels(dataset: Dataset) -> Iterator[Finding]:
+    locator = Locator.of(dataset.workspace, dataset.manifest.header)
+    clips = dataset.manifest.recordings
+    here = [(clip, files[0]) for clip in clips if (files := locator.existing(clip))]
+    probes = probe_files(dataset.workspace, [file for _, file in here])
+    heard = {
+        clip.path: probe
+        for (clip, _), probe in zip(here, probes, strict=True)
+        if isinstance(probe, Probe) and probe.sha256 == clip.sha256
+    }
+    if unheard := len(clips) - len(heard):
+        yield Finding(
+            "unchecked",
+            f"Levels were not checked for {count(unheard, 'clip')} whose audio is missing or has "
+            f"changed. {how_to_get_audio(dataset.manifest)}",
+        )
+    affected = defaultdict(list)
+    for path, probe in heard.items():
+        if probe.clipped >= _CLIPPED_SHARE:
+            affected["clipping", "clipping at full scale"].append(path)
+        if probe.peak < 10 ** (_NEAR_SILENT_DBFS / 20):
+            affected["near_silence", f"near silence, below {_NEAR_SILENT_DBFS} dBFS"].append(path)
+        for warning in probe.warnings:
+            affected["audio", warning].append(path)
+    for (kind, fault), paths in affected.items():
+        yield Finding(kind, f"{count(len(paths), 'clip')}: {fault} ({some(paths)}).")

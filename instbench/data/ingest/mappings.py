@@ -1,0 +1,80 @@
+"""Small files that give a value to each label: aliases and priors."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+
+from instbench.data.ingest.tables import Role, find_table, rows_of_any_separator
+from instbench.data.labels import label_key, tidy
+from instbench.errors import InstbenchError
+from instbench.files import read_text
+
+_ALIAS = Role("alias", "alias aliases from old source variant synonym original")
+_MEANING = Role("label", "label to new target canonical class instrument")
+_CLASS = Role("label", "label class instrument")
+_SHARE = Role("share", "share prior weight probability proportion percent count")
+
+
+def _read_table(path: Path, key: Role, value: Role) -> list[tuple[str, str]]:
+    """By the columns' names, or else as two cells a row, an unknown header included."""
+    if table := find_table(path, lambda row: bool(key.candidates(row) and value.candidates(row))):
+        first, second = table.columns.require(key), table.columns.require(value)
+        return [(cells[first], cells[second]) for _, cells in table.rows]
+    rows = rows_of_any_separator(path, ",;\t|=")
+    while rows and len(rows[0][1]) < 2:  # Titles.
+        del rows[0]
+    for line, cells in rows:
+        if len(cells) != 2:
+            raise InstbenchError(f"{path}, line {line}: expected two cells, not {cells}.")
+    return [(cells[0], cells[1]) for _, cells in rows]
+
+
+def _read_mapping(path: Path, key: Role, value: Role) -> list[tuple[str, str]]:
+    """The pairs in a flat TOML or JSON file, or in a table."""
+    parse = {".toml": tomllib.loads, ".json": json.loads}.get(path.suffix.lower())
+    if not parse:
+        return _read_table(path, key, value)
+    try:
+        document = parse(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise InstbenchError(f"{path}: {error}.") from None
+    if not isinstance(document, dict) or any(isinstance(v, dict | list) for v in document.values()):
+        raise InstbenchError(f"{path} must give one plain value to each label, with no nesting.")
+    return [(name, str(entry)) for name, entry in document.items()]
+
+
+def read_aliases(path: Path) -> dict[str, str]:
+    """Map each alias's key to the label that it finally stands for."""
+    direct: dict[str, str] = {}
+    for alias, label in _read_mapping(path, _ALIAS, _MEANING):
+        earlier = direct.setdefault(label_key(alias), tidy(label))
+        if label_key(earlier) != label_key(label) or not earlier:
+            raise InstbenchError(f"{path}: {alias!r} must stand for exactly one label.")
+    if not direct:
+        raise InstbenchError(f"{path} has no aliases. Write one a line: alto sax,saxophone")
+    final = {}
+    for alias, label in direct.items():
+        visited = {alias}
+        while (key := label_key(label)) in direct and direct[key] != label:
+            if key in visited:
+                raise InstbenchError(f"{path}: the aliases of {label!r} form a loop. Remove one.")
+            visited.add(key)
+            label = direct[key]
+        final[alias] = label
+    return final
+
+
+def read_shares(path: Path) -> dict[str, float]:
+    """A weight for each label, in any unit. A first row with no number is a header."""
+    shares: dict[str, float] = {}
+    for row, (label, text) in enumerate(_read_mapping(path, _CLASS, _SHARE)):
+        number = re.fullmatch(r"((?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?)\s*(%?)", text)
+        if number is None and row == 0 and not re.search(r"\d", text):
+            continue
+        if number is None or label_key(label) in map(label_key, shares):
+            raise InstbenchError(f"{path}: {label!r} needs one number, 0 or more, not {text!r}.")
+        shares[tidy(label)] = float(number[1].replace(",", ".")) / (100 if number[2] else 1)
+    if not shares:
+        raise InstbenchError(f"{path} has no shares. Write one a line: cello,0.25")
+    return shares

@@ -1,0 +1,1 @@
+"""Where audio is on this machine, and how it gets here."""

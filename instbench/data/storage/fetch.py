@@ -1,0 +1,107 @@
+"""Getting a dataset's audio, from its publishers or from a mirror."""
+
+import posixpath
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from instbench.audio import MAX_FILE_BYTES, AudioError, cut_to_wav, read_file
+from instbench.data.manifest import Clip, Manifest
+from instbench.data.storage.downloads import CONNECTIONS, Downloader, DownloadError, is_url
+from instbench.data.storage.locations import Locator, download_folder
+from instbench.data.storage.verify import how_to_get_audio, verify
+from instbench.errors import InstbenchError, count
+from instbench.files import atomic, scratch_folder, sha256
+from instbench.parallel import parallel_map, workers
+from instbench.progress import progress_bar
+from instbench.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Fetched:
+    folder: Path
+    downloaded: int
+    # Why each clip that is still absent didn't arrive, by path.
+    failed: dict[str, str]
+
+    def check(self) -> None:
+        if self.failed:
+            lines = "".join(f"\n  {path}: {cause}" for path, cause in self.failed.items())
+            raise InstbenchError(
+                f"{count(len(self.failed), 'clip')} didn't arrive:{lines}\n"
+                "Fetch again to try only these, or give a --mirror."
+            )
+
+
+def fetch(workspace: Workspace, manifest: Manifest, mirror: str | None = None) -> Fetched:
+    """Get the clips that are missing or corrupt. One that fails doesn't stop the others."""
+    if mirror and not is_url(mirror) and not Path(mirror).is_dir():
+        raise InstbenchError(f"The mirror {mirror} is neither a folder nor an http(s) URL.")
+    state = verify(workspace, manifest)
+    if state.ok:
+        locator = Locator.of(workspace, manifest.header)
+        return Fetched(locator.folder_of(manifest.recordings[0]), 0, {})
+    absent = {*state.missing, *state.corrupt}
+    clips = [clip for clip in manifest.recordings if clip.path in absent]
+    if not mirror and not any(clip.origin for clip in clips):
+        raise InstbenchError(
+            f"{manifest} has no download addresses. Give a --mirror. {how_to_get_audio(manifest)}"
+        )
+    folder = download_folder(workspace, manifest.header)
+    downloader = Downloader(MAX_FILE_BYTES)
+
+    def download(url: str, checksum: str | None = None) -> bytes:
+        with scratch_folder(workspace.cache) as scratch:
+            return downloader.get(url, scratch, checksum).read_bytes()
+
+    def get(clip: Clip) -> str | None:
+        try:
+            content = _mirrored(clip, mirror, download) if mirror else _original(clip, download)
+        except (DownloadError, AudioError) as error:
+            return str(error)
+        with atomic(folder / clip.path) as temporary:
+            temporary.write_bytes(content)
+        return None
+
+    failed = {}
+    local = bool(mirror) and not is_url(mirror or "")
+    with (
+        workers(None if local else CONNECTIONS),
+        progress_bar("Fetching", len(clips), "clips") as bar,
+    ):
+        for clip, failure in zip(clips, parallel_map(get, clips, "local threads"), strict=True):
+            if failure:
+                failed[clip.path] = failure
+            bar.update()
+    return Fetched(folder, len(clips) - len(failed), failed)
+
+
+def _original(clip: Clip, download: Callable[[str, str], bytes]) -> bytes:
+    if not clip.origin or not is_url(clip.origin.url):
+        raise DownloadError("it has no http(s) address")
+    return _as_clip(clip, download(clip.origin.url, clip.origin.sha256))
+
+
+def _mirrored(clip: Clip, mirror: str, download: Callable[[str], bytes]) -> bytes:
+    """A mirror has the clip under its path, or as FLAC."""
+    failures = []
+    for name in dict.fromkeys([clip.path, posixpath.splitext(clip.path)[0] + ".flac"]):
+        try:
+            if is_url(mirror):
+                return _as_clip(clip, download(f"{mirror.rstrip('/')}/{quote(name)}"))
+            if (file := Path(mirror, name)).is_file():
+                return _as_clip(clip, read_file(file))
+        except (DownloadError, AudioError) as error:
+            failures.append(str(error))
+    raise DownloadError("; ".join(failures) or "it is not in the mirror")
+
+
+def _as_clip(clip: Clip, content: bytes) -> bytes:
+    if sha256(content) == clip.sha256:
+        return content
+    if clip.origin and clip.origin.cut_seconds:
+        content = cut_to_wav(content, clip.origin.cut_seconds)
+        if sha256(content) == clip.sha256:
+            return content
+    raise DownloadError("the file doesn't match its checksum: it has changed")

@@ -1,0 +1,102 @@
+"""What sets plucked strings apart: how they fade, where they are plucked, and their pulses."""
+
+import numpy as np
+
+from instbench.arrays import Floats
+from instbench.features.sets.timbre.note import RATE, TINY, TOP_HZ, decibels, named
+from instbench.features.sets.timbre.pitch import NUMBERS, String
+
+FRAME = 2048
+HOP = 1024
+FADE_HZ = np.array([150, 400, 1000, 2500])
+PLUCK_POINTS = np.linspace(0.06, 0.5, 45)
+
+
+def mean(values: Floats, weights: Floats) -> Floats:
+    """A weighted mean over the last axis, which tends to zero as the weights vanish."""
+    return (values * weights).sum(axis=-1) / (weights.sum(axis=-1) + 0.05)
+
+
+def tracks(note: Floats, string: String) -> tuple[Floats, Floats]:
+    """Each partial's level in dB in each frame, and how clearly it is heard there, from 0 to 1."""
+    frames = np.lib.stride_tricks.sliding_window_view(note, FRAME)[::HOP] * np.hanning(FRAME)
+    power = np.abs(np.fft.rfft(frames)) ** 2
+    power /= power.max() + TINY
+    hertz = np.fft.rfftfreq(FRAME, 1 / RATE)
+
+    def level(frequencies: Floats) -> Floats:
+        near = np.maximum(1 - np.abs(hertz - frequencies[:, None]) / (1.5 * hertz[1]), 0)
+        return decibels((near * (hertz < TOP_HZ)) @ power.T, -80)
+
+    peaks = level(string.partials)
+    return peaks, np.clip((peaks - level(string.partials + string.pitch / 2) - 6) / 12, 0, 1)
+
+
+def fade_features(levels: Floats, heard: Floats, string: String) -> dict[str, float]:
+    """Thick strings lose their high partials sooner; a body drains some partials and not others."""
+    seconds = np.arange(levels.shape[1]) * HOP / RATE
+    time = seconds - mean(seconds, heard)[:, None]
+    change = levels - mean(levels, heard)[:, None]
+    slopes = (heard * time * change).sum(axis=1) / ((heard * time**2).sum(axis=1) + 1e-3)
+    beating = np.log1p(mean(np.abs(change - slopes[:, None] * time), heard) * 4)
+    rates = np.arcsinh(-slopes / 8)
+    trust = np.minimum(heard.sum(axis=1) / 5, 1) ** 2
+    low = trust / NUMBERS
+    near = trust * np.exp(-(np.log2(string.partials / FADE_HZ[:, None]) ** 2))
+    usual = mean(rates, low)
+    values = named("fade_of_{}", NUMBERS[:3], rates[:3])
+    values |= named("fade_near_{}hz", FADE_HZ, usual + mean(rates - usual, near))
+    values |= named("beating_near_{}hz", FADE_HZ, mean(beating, near))
+    values["fade"] = float(usual)
+    values["fade_unevenness"] = float(mean(np.abs(np.diff(rates)), low[1:] * trust[:-1]))
+    values["beating"] = float(mean(beating, low))
+    for name, frames in (("start", slice(0, 3)), ("sustain", slice(5, 10))):
+        audible = heard[:, frames].mean(axis=1).sum()
+        values[f"{name}_partial_count"] = np.log2(1 + audible)
+        values[f"{name}_reach"] = np.log2((1 + audible) * string.pitch)
+    return values
+
+
+def comb_features(levels: Floats, string: String) -> dict[str, float]:
+    """The pick and the pickup each weaken the partials that have a node where they sit."""
+    numbers, start = NUMBERS[:14], levels[:14, :3].mean(axis=1)
+    trend = np.polynomial.Polynomial.fit(np.log(numbers), start, 2)
+    ripple = (start - trend(np.log(numbers))) / np.sqrt(numbers)
+    match = -np.cos(2 * np.pi * PLUCK_POINTS[:, None] * numbers) @ ripple
+    weights = np.exp((match - match.max()) / 3)
+    point = np.average(np.log2(PLUCK_POINTS), weights=weights)
+    return {
+        "comb_depth": match.max(),
+        "comb_position": point,
+        "comb_frequency": np.log2(string.pitch) - point,
+    }
+
+
+def pulse_features(note: Floats, string: String) -> dict[str, float]:
+    """A pickup hears sharp pulses that repeat from the first period; a body smears them."""
+    time = np.arange(RATE // 5)
+    values = {}
+    for name, signal in (("wave", note), ("slope", np.convolve(note, [1, 2, 0, -2, -1])[:RATE])):
+        now = signal[time]
+        later = np.interp(time + RATE / string.pitch, np.arange(RATE), signal)
+        for start, stop in ((0, 20), (20, 60), (60, 200)):
+            part = slice(start * RATE // 1000, stop * RATE // 1000)
+            energy = np.mean(now[part] ** 2 + later[part] ** 2) / 2 + 1e-6 * np.mean(now**2) + TINY
+            mismatch = np.mean((now[part] - later[part]) ** 2) / energy
+            values[f"{name}_aperiodicity_{start}ms"] = float(decibels(mismatch, -35))
+        scaled = now[RATE // 50 :] / (now.std() + TINY)
+        squares = scaled**2
+        power = squares.mean() + 1e-4
+        values[f"{name}_skew"] = np.log(0.1 + abs(np.mean(squares * scaled)) / power**1.5)
+        values[f"{name}_kurtosis"] = np.log(1 + np.mean(squares**2) / power**2)
+    return values
+
+
+def string_features(note: Floats, string: String) -> dict[str, float]:
+    """Fading, comb and pulse features. Drums get them too, for whatever pitch fits them best."""
+    levels, heard = tracks(note, string)
+    return (
+        fade_features(levels, heard, string)
+        | comb_features(levels, string)
+        | pulse_features(note, string)
+    )

@@ -1,0 +1,1 @@
+"""Each publication's experiments and report. None of them records a result."""

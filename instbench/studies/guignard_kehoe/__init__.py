@@ -1,0 +1,1 @@
+"""Guignard and Kehoe (2015): spectral peaks and a polynomial SVM."""

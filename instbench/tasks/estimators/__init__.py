@@ -1,0 +1,1 @@
+"""What turns an ordinary classifier into a model for a task. These import scikit-learn."""

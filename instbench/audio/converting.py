@@ -6,16 +6,15 @@ import wave
 import numpy as np
 
 from instbench.arrays import Floats
-from instbench.audio.backends import read_frames
-from instbench.audio.decoding import mix_down
+from instbench.audio.backends import read_whole
+from instbench.audio.containers.mpeg import MPEG1_KBPS, MPEG2_KBPS
+from instbench.audio.levels import mix_down
 
-_MPEG1_KBPS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
-_MPEG2_KBPS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
 # The bit rates that MP3 allows at each of its sample rates.
 _MP3_KBPS = {
-    **dict.fromkeys((8000, 11025, 12000), _MPEG2_KBPS[:8]),
-    **dict.fromkeys((16000, 22050, 24000), _MPEG2_KBPS),
-    **dict.fromkeys((32000, 44100, 48000), _MPEG1_KBPS),
+    **dict.fromkeys((8000, 11025, 12000), MPEG2_KBPS[:8]),
+    **dict.fromkeys((16000, 22050, 24000), MPEG2_KBPS),
+    **dict.fromkeys((32000, 44100, 48000), MPEG1_KBPS),
 }
 
 
@@ -40,10 +39,11 @@ def encode_wav(samples: Floats, rate: int) -> bytes:
     return buffer.getvalue()
 
 
-def cut_to_wav(data: bytes, seconds: float) -> bytes:
-    """The start of any audio file, as mono 16-bit WAV at its own rate."""
-    values, rate, _ = read_frames(data, "float64")
-    return encode_wav(mix_down(values[: round(seconds * rate)]), rate)
+def cut_to_wav(data: bytes, seconds: float, start_seconds: float = 0) -> bytes:
+    """A stretch of any audio file, as mono 16-bit WAV at its own rate."""
+    (values, _, rate, _), _ = read_whole(data, "float64")
+    stretch = values[round(start_seconds * rate) :][: round(seconds * rate)]
+    return encode_wav(mix_down(stretch), rate)
 
 
 def encode_mp3(samples: Floats, rate: int, kbps: int) -> bytes:
@@ -52,7 +52,7 @@ def encode_mp3(samples: Floats, rate: int, kbps: int) -> bytes:
 
     rates = [candidate for candidate, allowed in _MP3_KBPS.items() if kbps in allowed]
     if not rates:
-        choices = sorted({*_MPEG1_KBPS, *_MPEG2_KBPS})
+        choices = sorted({*MPEG1_KBPS, *MPEG2_KBPS})
         raise ValueError(f"MP3 has no bit rate of {kbps} kbps; choose from {choices}")
     target = min(rates, key=lambda candidate: abs(candidate - rate))
     plane = np.ascontiguousarray(resample(samples, rate, target))[np.newaxis]
@@ -67,7 +67,7 @@ def encode_mp3(samples: Floats, rate: int, kbps: int) -> bytes:
 
 def through_mp3(samples: Floats, rate: int, kbps: int) -> tuple[Floats, int]:
     """The samples and rate after an MP3 round trip, aligned with the input and as long."""
-    values, new_rate, _ = read_frames(encode_mp3(samples, rate, kbps))
+    (values, _, new_rate, _), _ = read_whole(encode_mp3(samples, rate, kbps))
     return _with_length(values[:, 0], round(len(samples) * new_rate / rate)), new_rate
 
 

@@ -6,21 +6,21 @@ from pathlib import Path
 import numpy as np
 
 from instbench.arrays import Floats
-from instbench.audio.backends import read_frames
-from instbench.audio.checks import AudioError, check_file_size
+from instbench.audio.backends import read_whole
+from instbench.audio.checks import CLIP
+from instbench.audio.containers import Container
+from instbench.audio.levels import CANCELLED, Levels, find_sole_channel, mix_down
 
 AUDIO_SUFFIXES = frozenset(
     {".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".caf", ".au", ".snd"}
     | {".flac", ".wv", ".mp3", ".mp2", ".m4a", ".aac", ".ogg", ".oga", ".opus", ".wma"}
-    | {".webm", ".weba", ".mka"}
+    | {".weba", ".mka", ".m4b"}
+    # Videos, for their sound.
+    | {".mp4", ".m4v", ".mov", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv"}
+    | {".ogv", ".mpg", ".mpeg", ".mts", ".m2ts"}
 )
-MIN_FRAMES = 32
 # Below this rate, sound that tells instruments apart is missing.
 LOW_RATE = 16_000
-# The largest 8-bit value, so that clipping is seen at every bit depth.
-_FULL_SCALE = 127 / 128
-# Channels cancel when their mean peaks this far (40 dB) below them.
-_CANCELLED = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,48 +36,33 @@ class Audio:
 
 def read_file(path: Path) -> bytes:
     """A file's bytes, unless there are more than MAX_FILE_BYTES."""
-    check_file_size(path.stat().st_size)
+    CLIP.check_file_size(path.stat().st_size)
     return path.read_bytes()
 
 
 def decode(data: bytes) -> Audio:
     """Decode a whole file, or raise an AudioError that says what is wrong with it."""
-    check_file_size(len(data))
-    values, rate, format = read_frames(data)
-    frames, channels = values.shape
-    if frames < MIN_FRAMES:
-        raise AudioError(f"too short ({frames} of at least {MIN_FRAMES} samples); remove it")
-    lowest, highest = float(values.min()), float(values.max())
-    if not np.isfinite(highest - lowest):
-        raise AudioError("non-finite samples (NaN or infinity); export it again")
-    peak = max(highest, -lowest)
+    whole, container = read_whole(data)
+    levels = Levels()
+    levels.add(whole.values)
+    channels = whole.values.shape[1]
+    samples, sole_channel = mix_down(whole.values), None
+    if channels > 1 and np.ptp(samples) <= CANCELLED * (levels.highest - levels.lowest):
+        sole_channel = find_sole_channel([whole])
+        samples = mix_down(whole.values, sole_channel)
+    levels.check_usable(is_constant=sole_channel is not None and not np.ptp(samples))
+    warnings = list_warnings(container, whole.rate, sole_channel)
+    return Audio(
+        samples, whole.rate, channels, container.format, warnings, levels.peak, levels.clipped
+    )
 
+
+def list_warnings(container: Container, rate: int, sole_channel: int | None) -> tuple[str, ...]:
     warnings = []
-    samples = mix_down(values)
-    if channels > 1 and np.ptp(samples) <= _CANCELLED * (highest - lowest):
-        ranges = [np.ptp(channel) for channel in values.T]
-        if np.ptp(samples) <= _CANCELLED * max(ranges):
-            samples = values[:, np.argmax(ranges)].copy()
-            warnings.append("its channels cancel when mixed, so only one is used")
-    if lowest == highest or (warnings and not np.ptp(samples)):
-        raise AudioError("silent (every sample is the same); remove it or export it again")
+    if container.all_samples:
+        warnings.append("its header declares only part of its audio, so it is read to its end")
+    if sole_channel is not None:
+        warnings.append("its channels cancel when mixed, so only one is used")
     if rate < LOW_RATE:
         warnings.append(f"sampled at {rate:,} Hz, so there is nothing above {rate / 2000:g} kHz")
-    clipped = _clipped_share(values) if peak >= _FULL_SCALE else 0.0
-    return Audio(samples, rate, channels, format, tuple(warnings), peak, clipped)
-
-
-def mix_down(values: Floats) -> Floats:
-    """The mean of the columns; `mean(axis=1)` is ten times slower on so narrow an array."""
-    first, *others = values.T
-    return sum(others, first) / values.shape[1] if others else first
-
-
-def _clipped_share(values: Floats) -> float:
-    middle = values[1:-1]
-    centres = (middle == values[:-2]) & (middle == values[2:])
-    centres &= (middle >= _FULL_SCALE) | (middle <= -_FULL_SCALE)
-    in_run = np.zeros(values.shape, bool)
-    for neighbours in (in_run[:-2], in_run[1:-1], in_run[2:]):
-        neighbours |= centres
-    return np.count_nonzero(in_run) / in_run.size
+    return tuple(warnings)

@@ -1,14 +1,13 @@
-import csv
 import hashlib
 import io
 import re
 import struct
 from concurrent.futures import ThreadPoolExecutor
 
-import av
 import numpy as np
 import pytest
 import soundfile
+from audio.samples import FILES, RATE, SWEEP, by_ffmpeg, by_libsndfile, rows
 from support import SHARED, needs_shared
 
 from instbench.audio import (
@@ -22,36 +21,14 @@ from instbench.audio import (
     resample,
     through_mp3,
 )
+from instbench.audio.checks import CLIP
 
-RATE = 48000
-TIMES = np.arange(2 * RATE) / RATE
-SWEEP = (0.5 * np.sin(2 * np.pi * (200 + 300 * TIMES) * TIMES)).astype(np.float32)
 CASES = SHARED / "cases/audio"
-
-
-def rows(path):
-    return list(csv.DictReader(io.StringIO(path.read_text("utf-8")))) if path.exists() else []
 
 
 def cases(folder):
     wanted = [row for row in rows(CASES / "expected.csv") if row["file"].startswith(folder)]
     return [pytest.param(row["file"], row["expected"], id=row["file"]) for row in wanted]
-
-
-def by_libsndfile(samples, format="WAV", subtype="PCM_16", rate=RATE):
-    buffer = io.BytesIO()
-    soundfile.write(buffer, samples, rate, subtype, format=format)
-    return buffer.getvalue()
-
-
-def by_ffmpeg(muxer, codec, **options):
-    frame = av.AudioFrame.from_ndarray(SWEEP[np.newaxis], format="fltp", layout="mono")
-    frame.sample_rate, frame.pts = RATE, 0
-    buffer = io.BytesIO()
-    with av.open(buffer, "w", format=muxer, options=options) as container:
-        stream = container.add_stream(codec, RATE, layout="mono", bit_rate=128_000)
-        container.mux(stream.encode(frame) + stream.encode(None))
-    return buffer.getvalue()
 
 
 @needs_shared
@@ -77,28 +54,6 @@ def test_broken_cases(name, expected, capfd):
         with pytest.raises(AudioError, match=cause):
             decode(data)
     assert capfd.readouterr().err == ""
-
-
-FILES = {
-    "wav rf64": lambda: by_libsndfile(SWEEP, "RF64"),
-    "wav adpcm": lambda: by_libsndfile(SWEEP, subtype="IMA_ADPCM"),
-    "wav mu-law": lambda: by_libsndfile(SWEEP, subtype="ULAW"),
-    "wav holding mp3": lambda: by_ffmpeg("wav", "libmp3lame"),
-    "w64": lambda: by_libsndfile(SWEEP, "W64"),
-    "aiff float": lambda: by_libsndfile(SWEEP, "AIFF", "FLOAT"),
-    "au": lambda: by_libsndfile(SWEEP, "AU"),
-    "caf": lambda: by_libsndfile(SWEEP, "CAF"),
-    "flac": lambda: by_libsndfile(SWEEP, "FLAC", "PCM_24"),
-    "ogg": lambda: by_libsndfile(SWEEP, "OGG", "VORBIS"),
-    "ogg holding flac": lambda: by_ffmpeg("ogg", "flac"),
-    "opus": lambda: by_ffmpeg("ogg", "libopus"),
-    "mp3": lambda: by_ffmpeg("mp3", "libmp3lame"),
-    "m4a": lambda: by_ffmpeg("ipod", "aac"),
-    "m4a alac": lambda: by_ffmpeg("ipod", "alac"),
-    "webm": lambda: by_ffmpeg("webm", "libopus"),
-    "wma": lambda: by_ffmpeg("asf", "wmav2"),
-    "wv": lambda: by_ffmpeg("wv", "wavpack"),
-}
 
 
 @pytest.mark.parametrize("kind", FILES)
@@ -192,7 +147,7 @@ def test_a_declared_length_past_the_limit_is_refused():
 
 
 def test_an_undeclared_length_is_refused_once_it_passes_the_limit(monkeypatch):
-    monkeypatch.setattr("instbench.audio.checks.MAX_SECONDS", 1)
+    monkeypatch.setattr("instbench.audio.backends.CLIP", CLIP._replace(seconds=1))
     with pytest.raises(AudioError, match="too long"):
         decode(by_ffmpeg("adts", "aac"))
 

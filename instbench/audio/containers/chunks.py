@@ -1,0 +1,118 @@
+"""WAV, AIFF and their kin: a header, then a chunk of samples whose size may be wrong."""
+
+import re
+import struct
+from typing import NamedTuple
+
+from instbench.audio.checks import AudioError
+from instbench.audio.containers.sizes import check_size
+from instbench.audio.content import Content
+
+FORMATS = {"wav", "w64", "aiff", "caf", "au"}
+
+
+class _Layout(NamedTuple):
+    first_chunk: int
+    header: struct.Struct  # A chunk's name and size.
+    audio_name: bytes = b"data"
+    alignment: int = 2
+    preamble: int = 0  # Bytes of the audio chunk that precede its samples.
+    size_counts_header: bool = False
+
+    def read_header(self, content: Content, position: int) -> tuple[bytes, int, int] | None:
+        """A chunk's name, and its body's start and size."""
+        header = content.at(position, self.header.size)
+        if len(header) < self.header.size:
+            return None
+        name, size = self.header.unpack(header)
+        size = max(size - len(header), 0) if self.size_counts_header else size
+        return name, position + len(header), size
+
+
+_LAYOUTS = {
+    **dict.fromkeys((b"RIFF", b"RF64", b"BW64"), _Layout(12, struct.Struct("<4sI"))),
+    b"RIFX": _Layout(12, struct.Struct(">4sI")),
+    b"FORM": _Layout(12, struct.Struct(">4sI"), b"SSND", preamble=8),
+    b"caff": _Layout(8, struct.Struct(">4sQ"), alignment=1, preamble=4),
+    b"riff": _Layout(40, struct.Struct("<4s12xQ"), alignment=8, size_counts_header=True),
+}
+_VORBIS_TAGS = (b"Og", b"Pg", b"Qg", b"og", b"pg", b"qg")
+_CHUNK_NAME = re.compile(rb"(?=[A-Za-z_][\w ]{3})")
+_TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICSBEGIN", b"LIST", b"id3 ")
+# Fewer stray bytes than this, or than this share of the audio, are an editor's litter.
+_LITTER_BYTES, _LITTER_SHARE = 512, 0.02
+_TRAILER_BYTES = 2**16
+
+
+def _find(content: Content, layout: _Layout, wanted: bytes) -> tuple[int, int]:
+    """Where a chunk's body starts and its declared size, or zeros if it is not found."""
+    position = layout.first_chunk
+    while chunk := layout.read_header(content, position):
+        name, start, size = chunk
+        if name == wanted:
+            return start, size
+        position = start + size + -size % layout.alignment if any(name) else len(content)
+    return 0, 0
+
+
+def wrapped_vorbis(wav: Content) -> Content | None:
+    head = wav.at(0, 22)
+    if head[12:16] != b"fmt " or head[20:] not in _VORBIS_TAGS:
+        return None
+    start, _ = _find(wav, _LAYOUTS[head[:4]], b"data")
+    return wav.part(start + max(wav.at(start, _TRAILER_BYTES).find(b"OggS"), 0))
+
+
+def is_extensible_float(w64: Content) -> bool:
+    """libsndfile takes every extensible Wave64 file for integers."""
+    start, _ = _find(w64, _LAYOUTS[b"riff"], b"fmt ")
+    return w64.at(start, 2) == b"\xfe\xff" and w64.at(start + 24, 2) != b"\1\0"
+
+
+def undeclared_samples(content: Content) -> Content | None:
+    """All the samples, if a recorder stopped before it had updated their size. Raise if cut off."""
+    head = content.at(0, 36)
+    layout = _LAYOUTS.get(head[:4], _LAYOUTS[b"RIFX"])
+    if head.startswith(b".snd"):
+        start, size = int.from_bytes(head[4:8]), int.from_bytes(head[8:12])
+    else:
+        start, size = _find(content, layout, layout.audio_name)
+    if head[12:16] == b"ds64" and start:
+        size = int.from_bytes(head[28:36], "little")
+    check_size(len(content) - start, size)
+    end = start + max(size, layout.preamble)
+    litter = max(_LITTER_BYTES, _LITTER_SHARE * size)
+    if not start or len(content) - end <= litter:
+        return None
+    # Writers differ on whether to pad a chunk.
+    if any(_is_trailer(content, layout, end + pad) for pad in (0, -size % layout.alignment)):
+        return None
+    after_padding = content.after_zeros(end)
+    if len(content) - after_padding <= litter or _is_trailer(content, layout, after_padding):
+        return None
+    offset = int.from_bytes(content.at(start, 4)) if head.startswith(b"FORM") else 0
+    return content.part(start + layout.preamble + offset, _start_of_last_chunks(content, layout))
+
+
+def _is_trailer(content: Content, layout: _Layout, position: int) -> bool:
+    """Whether a tag or another chunk starts here, and not more samples."""
+    head = content.at(position, 12)
+    if head[:4] == content.at(0, 4):
+        raise AudioError("several files joined into one; split it, or export it again")
+    name, start, size = layout.read_header(content, position) or (b"", 0, 0)
+    return head.startswith(_TAGS) or (
+        bool(_CHUNK_NAME.match(name)) and start + size <= len(content)
+    )
+
+
+def _start_of_last_chunks(content: Content, layout: _Layout) -> int:
+    """The earliest place near the end from which chunks lead exactly to the end."""
+    first = max(len(content) - _TRAILER_BYTES, 0)
+    earliest = len(content)
+    for name in reversed(list(_CHUNK_NAME.finditer(content.at(first, _TRAILER_BYTES)))):
+        found, start, size = layout.read_header(content, first + name.start()) or (b"", 0, 0)
+        if found == layout.audio_name:
+            break
+        if size and earliest in (start + size, start + size + -size % layout.alignment):
+            earliest = first + name.start()
+    return earliest

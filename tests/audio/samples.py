@@ -1,0 +1,54 @@
+"""Audio files of every kind, made without instbench."""
+
+import csv
+import io
+
+import av
+import numpy as np
+import soundfile
+
+RATE = 48000
+TIMES = np.arange(2 * RATE) / RATE
+SWEEP = (0.5 * np.sin(2 * np.pi * (200 + 300 * TIMES) * TIMES)).astype(np.float32)
+
+
+def rows(path):
+    return list(csv.DictReader(io.StringIO(path.read_text("utf-8")))) if path.exists() else []
+
+
+def by_libsndfile(samples, format="WAV", subtype="PCM_16", rate=RATE):
+    buffer = io.BytesIO()
+    soundfile.write(buffer, samples, rate, subtype, format=format)
+    return buffer.getvalue()
+
+
+def by_ffmpeg(muxer, codec, **options):
+    frame = av.AudioFrame.from_ndarray(SWEEP[np.newaxis], format="fltp", layout="mono")
+    frame.sample_rate, frame.pts = RATE, 0
+    buffer = io.BytesIO()
+    with av.open(buffer, "w", format=muxer, options=options) as container:
+        stream = container.add_stream(codec, RATE, layout="mono", bit_rate=128_000)
+        container.mux(stream.encode(frame) + stream.encode(None))
+    return buffer.getvalue()
+
+
+FILES = {
+    "wav rf64": lambda: by_libsndfile(SWEEP, "RF64"),
+    "wav adpcm": lambda: by_libsndfile(SWEEP, subtype="IMA_ADPCM"),
+    "wav mu-law": lambda: by_libsndfile(SWEEP, subtype="ULAW"),
+    "wav holding mp3": lambda: by_ffmpeg("wav", "libmp3lame"),
+    "w64": lambda: by_libsndfile(SWEEP, "W64"),
+    "aiff float": lambda: by_libsndfile(SWEEP, "AIFF", "FLOAT"),
+    "au": lambda: by_libsndfile(SWEEP, "AU"),
+    "caf": lambda: by_libsndfile(SWEEP, "CAF"),
+    "flac": lambda: by_libsndfile(SWEEP, "FLAC", "PCM_24"),
+    "ogg": lambda: by_libsndfile(SWEEP, "OGG", "VORBIS"),
+    "ogg holding flac": lambda: by_ffmpeg("ogg", "flac"),
+    "opus": lambda: by_ffmpeg("ogg", "libopus"),
+    "mp3": lambda: by_ffmpeg("mp3", "libmp3lame"),
+    "m4a": lambda: by_ffmpeg("ipod", "aac"),
+    "m4a alac": lambda: by_ffmpeg("ipod", "alac"),
+    "webm": lambda: by_ffmpeg("webm", "libopus"),
+    "wma": lambda: by_ffmpeg("asf", "wmav2"),
+    "wv": lambda: by_ffmpeg("wv", "wavpack"),
+}

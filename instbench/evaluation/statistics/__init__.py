@@ -14,6 +14,7 @@ from instbench.evaluation.statistics.former import (
 )
 from instbench.evaluation.statistics.intervals import interval
 from instbench.evaluation.statistics.paired import (
+    FEWEST_UNITS,
     SIGNIFICANCE,
     Difference,
     against_leader,
@@ -21,6 +22,7 @@ from instbench.evaluation.statistics.paired import (
 )
 
 __all__ = [
+    "FEWEST_UNITS",
     "SIGNIFICANCE",
     "Difference",
     "against_leader",

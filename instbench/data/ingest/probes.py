@@ -2,17 +2,24 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
-from instbench.audio import AudioError, decode, read_file
+from instbench.audio import Audio, AudioError, Scan, decode, read_file, read_spans, scan
 from instbench.cache import CacheFile
 from instbench.data.ingest.copies import SKETCH_VERSION, sketch
-from instbench.files import sha256
+from instbench.files import file_sha256, sha256
 from instbench.parallel import batches, parallel_map, threads_or_processes
 from instbench.progress import progress_bar
 from instbench.workspace import Workspace
+
+# Copies are sought in this much of each file: six minutes at 44.1 kHz.
+_COMPARED_SAMPLES = 2**24
+_PIECE_SECONDS = 5
 
 
 class Probe(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -26,11 +33,19 @@ class Probe(msgspec.Struct, frozen=True, array_like=True, gc=False):
     peak: float
     clipped: float
     warnings: tuple[str, ...]
+    # The start and end, in seconds, of each stretch of digital silence. Only with `in_spans`.
+    silences: tuple[tuple[float, float], ...] = ()
 
 
-def probe_files(workspace: Workspace, files: Sequence[str]) -> list[Probe | str]:
-    """Each file's probe, or why it can't be used. A file untouched since is not read again."""
-    cache_file = CacheFile(workspace.cache / f"probes-{SKETCH_VERSION}.sqlite")
+def probe_files(
+    workspace: Workspace, files: Sequence[str], in_spans: bool = False
+) -> list[Probe | str]:
+    """Each file's probe, or why it can't be used. A file untouched since is not read again.
+
+    Files that will be read `in_spans` are probed in bounded memory, and may be longer than a clip.
+    """
+    kind = "scans" if in_spans else "probes"
+    cache_file = CacheFile(workspace.cache / f"{kind}-{SKETCH_VERSION}.sqlite")
     keys = [_stamp(file) for file in files]
     decoder = msgspec.msgpack.Decoder(Probe)
     stored = {key: decoder.decode(value) for key, value in cache_file.get(keys)}
@@ -41,7 +56,9 @@ def probe_files(workspace: Workspace, files: Sequence[str]) -> list[Probe | str]
     unread = sum(map(len, work))
     with progress_bar("Reading audio", unread, "files") as bar:
         names = [[files[row] for row in rows] for rows in work]
-        answers = parallel_map(_probe_batch, names, threads_or_processes(unread))
+        answers = parallel_map(
+            partial(_probe_batch, in_spans=in_spans), names, threads_or_processes(unread)
+        )
         for rows, batch in zip(work, answers, strict=True):
             for row, probe in zip(rows, batch, strict=True):
                 probes[row] = probe
@@ -54,6 +71,20 @@ def probe_files(workspace: Workspace, files: Sequence[str]) -> list[Probe | str]
     return probes
 
 
+def load_for_comparison(file: str | Path) -> Audio:
+    """As much of a file's beginning as `find_copies` compares, however long the file is."""
+    spans = [(start, start + _PIECE_SECONDS) for start in range(0, 3600, _PIECE_SECONDS)]
+    pieces = []
+    for piece in read_spans(Path(file), spans):
+        pieces.append(piece.samples)
+        if len(piece.samples) < _PIECE_SECONDS * piece.rate:
+            break
+        if sum(map(len, pieces)) >= _COMPARED_SAMPLES:
+            break
+    samples = np.concatenate(pieces)[:_COMPARED_SAMPLES]
+    return Audio(samples, piece.rate, piece.channels, piece.format)
+
+
 def _stamp(file: str) -> str:
     """Changes whenever the file may have; unlike the modification time, ctime can't be set."""
     try:
@@ -63,27 +94,45 @@ def _stamp(file: str) -> str:
     return f"{file!a} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def _probe_batch(files: Sequence[str]) -> list[Probe | str]:
-    return [_probe(file) for file in files]
+def _probe_batch(files: Sequence[str], in_spans: bool) -> list[Probe | str]:
+    return [_probe(Path(file), in_spans) for file in files]
 
 
-def _probe(file: str) -> Probe | str:
+def _probe(path: Path, in_spans: bool) -> Probe | str:
     try:
-        content = read_file(Path(file))
-        audio = decode(content)
+        return _probe_recording(path) if in_spans else _probe_clip(path)
     except AudioError as error:
         return str(error)
     except OSError as error:
         return f"can't be read: {error.strerror}"
+
+
+def _probe_clip(path: Path) -> Probe:
+    content = read_file(path)
+    audio = decode(content)
+    beginning = replace(audio, samples=audio.samples[:_COMPARED_SAMPLES])
+    return _described(audio, len(audio.samples), beginning, sha256(content), len(content))
+
+
+def _probe_recording(path: Path) -> Probe:
+    scanned = scan(path, lambda samples, rate: None)
+    checksum, size = file_sha256(path), path.stat().st_size
+    probe = _described(scanned, scanned.frames, load_for_comparison(path), checksum, size)
+    return msgspec.structs.replace(probe, silences=scanned.silences)
+
+
+def _described(
+    facts: Audio | Scan, frames: int, beginning: Audio, checksum: str, size: int
+) -> Probe:
     return Probe(
-        sketch(audio),
-        sha256(content),
-        len(content),
-        audio.format,
-        audio.rate,
-        audio.channels,
-        len(audio.samples),
-        float(audio.peak),
-        float(audio.clipped),
-        audio.warnings,
+        sketch(beginning),
+        checksum,
+        size,
+        facts.format,
+        facts.rate,
+        facts.channels,
+        frames,
+        float(facts.peak),
+        float(facts.clipped),
+        facts.warnings,
     )

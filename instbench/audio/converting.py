@@ -16,6 +16,8 @@ _MP3_KBPS = {
     **dict.fromkeys((16000, 22050, 24000), MPEG2_KBPS),
     **dict.fromkeys((32000, 44100, 48000), MPEG1_KBPS),
 }
+# Samples that LAME and the decoder put before the sound.
+_MP3_DELAY = 576 + 529
 
 
 def resample(samples: Floats, rate: int, target: int) -> Floats:
@@ -48,27 +50,37 @@ def cut_to_wav(data: bytes, seconds: float, start_seconds: float = 0) -> bytes:
 
 def encode_mp3(samples: Floats, rate: int, kbps: int) -> bytes:
     """Mono constant-bit-rate MP3, at the nearest sample rate for which MP3 allows `kbps`."""
-    import av
+    # Not PyAV: its encoder changes with each release, and that of 19.2 fails on many clips.
+    import soundfile
 
     rates = [candidate for candidate, allowed in _MP3_KBPS.items() if kbps in allowed]
     if not rates:
         choices = sorted({*MPEG1_KBPS, *MPEG2_KBPS})
         raise ValueError(f"MP3 has no bit rate of {kbps} kbps; choose from {choices}")
     target = min(rates, key=lambda candidate: abs(candidate - rate))
-    plane = np.ascontiguousarray(resample(samples, rate, target))[np.newaxis]
-    frame = av.AudioFrame.from_ndarray(plane, format="fltp", layout="mono")
-    frame.sample_rate, frame.pts = target, 0
+    lowest, *_, highest = _MP3_KBPS[target]
+    # libsndfile spreads the bit rates from 0 to just under 1, and LAME takes the nearest.
+    level = min((highest - kbps) / (highest - lowest), 0.999)
     buffer = io.BytesIO()
-    with av.open(buffer, "w", format="mp3") as container:
-        stream = container.add_stream("libmp3lame", target, layout="mono", bit_rate=kbps * 1000)
-        container.mux(stream.encode(frame) + stream.encode(None))
+    soundfile.write(
+        buffer,
+        resample(samples, rate, target),
+        target,
+        format="MP3",
+        compression_level=level,
+        bitrate_mode="CONSTANT",
+    )
     return buffer.getvalue()
 
 
 def through_mp3(samples: Floats, rate: int, kbps: int) -> tuple[Floats, int]:
     """The samples and rate after an MP3 round trip, aligned with the input and as long."""
-    (values, _, new_rate, _), _ = read_whole(encode_mp3(samples, rate, kbps))
-    return _with_length(values[:, 0], round(len(samples) * new_rate / rate)), new_rate
+    # FFmpeg misplaces the sound in a file of only a frame or two.
+    padded = _with_length(samples, max(len(samples), rate // 4))
+    (values, _, new_rate, _), container = read_whole(encode_mp3(padded, rate, kbps))
+    # At low bit rates, a frame has no room for the header that tells decoders of the delay.
+    delay = 0 if container.states_duration else _MP3_DELAY
+    return _with_length(values[delay:, 0], round(len(samples) * new_rate / rate)), new_rate
 
 
 def _with_length(samples: Floats, length: int) -> Floats:

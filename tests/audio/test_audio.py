@@ -174,7 +174,14 @@ def test_resampling_equals_librosa(target):
 
 @pytest.mark.parametrize(
     ("rate", "kbps", "mp3_rate"),
-    [(44100, 128, 44100), (96000, 64, 48000), (44100, 16, 24000), (8000, 320, 32000)],
+    [
+        (44100, 128, 44100),
+        (44100, 32, 44100),
+        (96000, 64, 48000),
+        (44100, 16, 24000),
+        (8000, 320, 32000),
+        (11025, 8, 11025),
+    ],
 )
 def test_an_mp3_round_trip_is_aligned_and_as_long(rate, kbps, mp3_rate):
     samples = resample(SWEEP, RATE, rate)
@@ -184,9 +191,10 @@ def test_an_mp3_round_trip_is_aligned_and_as_long(rate, kbps, mp3_rate):
     assert len(encode_mp3(samples, rate, kbps)) * 8 / 2000 == pytest.approx(kbps, rel=0.15)
 
 
+@pytest.mark.parametrize("rate", [16000, 48000])
 @pytest.mark.parametrize("length", [32, 500, 1153])
-def test_a_very_short_clip_survives_an_mp3_round_trip(length):
-    result, _ = through_mp3(SWEEP[:length], RATE, 128)
+def test_a_very_short_clip_survives_an_mp3_round_trip(length, rate):
+    result, _ = through_mp3(SWEEP[:length], rate, 128)
     assert np.corrcoef(result, SWEEP[:length])[0, 1] > 0.9
 
 

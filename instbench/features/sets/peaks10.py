@@ -11,6 +11,11 @@ LOWEST_HZ = 20.0
 PEAKS = 10
 # A quarter tone. The paper gives no width.
 BAND_CENTS = 50.0
+# One DFT takes 170 bytes a sample where the length has a large prime factor, so a clip that passes
+# both of these is taken in pieces, whose spectra are summed.
+_WHOLE_SAMPLES = 60 * 48_000
+_WHOLE_SECONDS, _HIGHEST_USUAL_RATE = 30, 192_000
+_PIECE_SAMPLES = 2**21
 
 
 class Peak(NamedTuple):
@@ -21,12 +26,17 @@ class Peak(NamedTuple):
 
 def spectrum(samples: Floats, rate: int) -> tuple[Floats, Floats]:
     """Each DFT bin's frequency, and its share of the clip's energy, from 20 Hz up."""
-    signal = samples.astype(np.float64)
-    bins = np.fft.rfft(signal - signal.mean())
-    power = bins.real**2 + bins.imag**2
+    longest = max(_WHOLE_SAMPLES, _WHOLE_SECONDS * min(rate, _HIGHEST_USUAL_RATE))
+    length = len(samples) if len(samples) <= longest else _PIECE_SAMPLES
+    pieces = [samples[start : start + length] for start in range(0, len(samples), length)]
+    mean = sum(piece.astype(np.float64).sum() for piece in pieces) / len(samples)
+    power = np.zeros(length // 2 + 1)
+    for piece in pieces:
+        bins = np.fft.rfft(piece.astype(np.float64) - mean, length)
+        power += bins.real**2 + bins.imag**2
     # Every bin but DC and Nyquist also stands for its negative frequency.
-    power[1 : (len(signal) + 1) // 2] *= 2
-    frequencies = np.arange(len(power)) * rate / len(signal)
+    power[1 : (length + 1) // 2] *= 2
+    frequencies = np.arange(len(power)) * rate / length
     first = np.searchsorted(frequencies, LOWEST_HZ)
     return frequencies[first:], power[first:] / (power.sum() or 1.0)
 

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -37,3 +39,22 @@ def test_rumble_is_no_peak():
 def test_the_count_and_the_width_are_parameters():
     found = peaks10.features(tones({1000: 2, 1025: 1}, 8000), 8000, peaks=2, band_cents=10)
     assert (len(found), found["frequency_2"]) == (6, 1025)
+
+
+def test_a_long_clip_of_awkward_length_is_taken_in_pieces():
+    rate = 32_768
+    samples = np.resize(tones({440: 2, 1000: 1}, rate).astype(np.float32), 13_230_017)
+    samples[-len(samples) // 4 :] = np.resize(tones({3000: 3}, rate), 3_307_505)
+    tracemalloc.start()
+    found = peaks10.features(samples + 1, rate)
+    peak_bytes = tracemalloc.get_traced_memory()[1] - samples.nbytes
+    tracemalloc.stop()
+    assert [found[f"frequency_{rank}"] for rank in (1, 2, 3)] == [440, 3000, 1000]
+    shares = [found[f"power_{rank}"] for rank in (1, 2, 3)]
+    assert shares == pytest.approx([12 / 24, 9 / 24, 3 / 24], rel=0.001)
+    assert peak_bytes < 100e6
+
+
+def test_a_minute_is_still_one_dft():
+    frequencies, _ = peaks10.spectrum(np.ones(60 * 48_000, np.float32), 48_000)
+    assert frequencies[1] - frequencies[0] == pytest.approx(1 / 60)

@@ -11,6 +11,7 @@ import numpy as np
 from instbench.arrays import Array
 from instbench.audio.checks import CLIP, AudioError, Limits, truncated
 from instbench.audio.containers import Container, examine
+from instbench.audio.containers.chunks import Encoding
 from instbench.audio.content import Content
 
 if TYPE_CHECKING:
@@ -54,6 +55,9 @@ def read_whole(data: bytes, dtype: str = "float32") -> tuple[Block, Container]:
 
 def read_blocks(container: Container, request: Request) -> Iterator[Block]:
     """At least one block, in order and all of one rate and width, or an AudioError."""
+    if len(container.parts) > 1:
+        # Nothing can be left out, as a part's place is known only from the lengths before it.
+        request = Request(request.limits, request.block_samples, request.dtype)
     shape, end = None, 0
     for part in container.parts:
         offset = end
@@ -106,9 +110,11 @@ def _open_with_libsndfile(container: Container, part: Content) -> Any:
     """None if the file needs the other decoder."""
     import soundfile
 
-    if container.format not in _LIBSNDFILE_FORMATS or container.needs_ffmpeg:
+    if container.format not in _LIBSNDFILE_FORMATS:
         return None
     try:
+        if container.encoding:
+            return _open_samples(part, container.encoding)
         file = _sound_file_class()(part.part(0))
     except soundfile.LibsndfileError:
         return None
@@ -116,8 +122,8 @@ def _open_with_libsndfile(container: Container, part: Content) -> Any:
         with file:
             usual = "LITTLE" if container.format in ("wav", "w64") else "BIG"
             endian = usual if file.endian == "FILE" else file.endian
-            encoding = (file.samplerate, file.channels, file.subtype, endian, "RAW")
-            return _sound_file_class()(container.all_samples.part(0), "r", *encoding)
+            encoding = Encoding(file.samplerate, file.channels, file.subtype, endian)
+            return _open_samples(container.all_samples, encoding)
     if file.frames in (0, _UNKNOWN_FRAMES) or file.subtype.startswith("MPEG"):
         file.close()
         return None
@@ -125,6 +131,10 @@ def _open_with_libsndfile(container: Container, part: Content) -> Any:
         file.close()
         raise truncated("its header declares only part of its audio")
     return file
+
+
+def _open_samples(samples: Content, encoding: Encoding) -> Any:
+    return _sound_file_class()(samples.part(0), "r", *encoding, "RAW")
 
 
 def _libsndfile_blocks(file: Any, request: Request) -> Iterator[Block]:

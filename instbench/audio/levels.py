@@ -83,7 +83,7 @@ def find_sole_channel(blocks: Iterable[Block]) -> int | None:
 
     That is a fact about the whole file, but it stops once the mix is too loud for it to be so.
     """
-    lows, highs = np.float32(np.inf), np.float32(-np.inf)
+    lows, highs = np.array(np.inf, np.float32), np.array(-np.inf, np.float32)
     for block in blocks:
         if block.values.shape[1] == 1:
             return None

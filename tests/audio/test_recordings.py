@@ -3,40 +3,15 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from audio.samples import FILES, RATE, SWEEP, by_libsndfile, rows
+from audio.agreement import assert_agrees_with_decode
+from audio.samples import FILES, RATE, SWEEP, by_libsndfile, rows, saved
 from support import SHARED, needs_shared
 
 from instbench.audio import AudioError, cut_to_wav, decode, read_spans, recordings, scan
 
 
-@pytest.fixture
-def small_blocks(monkeypatch):
-    monkeypatch.setattr(
-        recordings, "_IN_BLOCKS", recordings._IN_BLOCKS._replace(block_samples=1999)
-    )
-
-
-def saved(tmp_path, data):
-    (tmp_path / "take").write_bytes(data)
-    return tmp_path / "take"
-
-
 def ignore(samples, rate):
     pass
-
-
-def assert_agrees_with_decode(path, spans):
-    whole = decode(path.read_bytes())
-    for (start, end), audio in zip(spans, read_spans(path, spans), strict=True):
-        expected = whole.samples[round(start * whole.rate) : round(end * whole.rate)]
-        assert np.array_equal(audio.samples, expected)
-        assert (audio.samples.dtype, audio.warnings) == (np.float32, whole.warnings)
-    blocks = []
-    found = scan(path, lambda samples, rate: blocks.append(samples))
-    assert np.array_equal(np.concatenate(blocks), whole.samples)
-    assert found.frames == len(whole.samples)
-    for name in ("rate", "channels", "format", "peak", "clipped", "warnings"):
-        assert getattr(found, name) == getattr(whole, name)
 
 
 @pytest.mark.parametrize("kind", FILES)
@@ -95,7 +70,7 @@ def test_only_the_longest_silences_are_kept(tmp_path, monkeypatch):
         (lambda: b"", "empty"),
         (lambda: by_libsndfile(SWEEP[:5]), "too short"),
         (lambda: by_libsndfile(np.tile([0.25, -0.1], (9000, 1))), "silent"),
-        (lambda: by_libsndfile(np.append(SWEEP, np.nan), subtype="FLOAT"), "non-finite"),
+        (lambda: by_libsndfile(np.append(SWEEP, np.float32("nan")), subtype="FLOAT"), "non-finite"),
         *[(lambda k=k: FILES[k]()[:-5000], "truncated") for k in ("w64", "flac", "mp3", "m4a")],
     ],
 )

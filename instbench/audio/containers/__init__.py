@@ -38,8 +38,8 @@ class Container(NamedTuple):
     format: str
     parts: list[Content]  # Each can be decoded alone. Only a chained Ogg file has several.
     states_duration: bool = True
-    needs_ffmpeg: bool = False
     all_samples: Content | None = None  # Where the header declares only some of them.
+    encoding: chunks.Encoding | None = None  # Where the parts are samples with no header.
 
 
 def examine(content: Content) -> Container:
@@ -63,9 +63,11 @@ def examine(content: Content) -> Container:
         return Container("ogg", ogg.links(vorbis, strict=False))
     states_duration = format not in _NO_DURATION
     if format in chunks.FORMATS:
-        needs_ffmpeg = format == "w64" and chunks.is_extensible_float(content)
         all_samples = chunks.undeclared_samples(content)
-        return Container(format, [content], states_duration, needs_ffmpeg, all_samples)
+        if format == "w64" and (extensible := chunks.extensible_samples(content)):
+            samples, encoding = extensible
+            return Container(format, [all_samples or samples], True, all_samples, encoding)
+        return Container(format, [content], states_duration, all_samples)
     sizes.check_complete(format, content)
     return Container(format, [content], states_duration)
 

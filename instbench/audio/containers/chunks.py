@@ -11,6 +11,15 @@ from instbench.audio.content import Content
 FORMATS = {"wav", "w64", "aiff", "caf", "au"}
 
 
+class Encoding(NamedTuple):
+    """How to read samples that have no header, in libsndfile's terms."""
+
+    rate: int
+    channels: int
+    subtype: str
+    endian: str = "LITTLE"
+
+
 class _Layout(NamedTuple):
     first_chunk: int
     header: struct.Struct  # A chunk's name and size.
@@ -37,6 +46,8 @@ _LAYOUTS = {
     b"riff": _Layout(40, struct.Struct("<4s12xQ"), alignment=8, size_counts_header=True),
 }
 _VORBIS_TAGS = (b"Og", b"Pg", b"Qg", b"og", b"pg", b"qg")
+_EXTENSIBLE, _EXTENSIBLE_TAG = struct.Struct("<HHi6xH8xH"), 0xFFFE
+_NOT_INTEGERS = {(3, 32): "FLOAT", (3, 64): "DOUBLE", (6, 8): "ALAW", (7, 8): "ULAW"}
 _CHUNK_NAME = re.compile(rb"(?=[A-Za-z_][\w ]{3})")
 _TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICSBEGIN", b"LIST", b"id3 ")
 # Fewer stray bytes than this, or than this share of the audio, are an editor's litter.
@@ -63,10 +74,14 @@ def wrapped_vorbis(wav: Content) -> Content | None:
     return wav.part(start + max(wav.at(start, _TRAILER_BYTES).find(b"OggS"), 0))
 
 
-def is_extensible_float(w64: Content) -> bool:
-    """libsndfile takes every extensible Wave64 file for integers."""
-    start, _ = _find(w64, _LAYOUTS[b"riff"], b"fmt ")
-    return w64.at(start, 2) == b"\xfe\xff" and w64.at(start + 24, 2) != b"\1\0"
+def extensible_samples(w64: Content) -> tuple[Content, Encoding] | None:
+    """The samples of an extensible Wave64 file that libsndfile would wrongly take for integers."""
+    header = w64.at(_find(w64, _LAYOUTS[b"riff"], b"fmt ")[0], _EXTENSIBLE.size)
+    tag, channels, rate, bits, true_tag = _EXTENSIBLE.unpack(header.ljust(_EXTENSIBLE.size))
+    start, size = _find(w64, _LAYOUTS[b"riff"], b"data")
+    if tag != _EXTENSIBLE_TAG or (true_tag, bits) not in _NOT_INTEGERS or not start:
+        return None
+    return w64.part(start, start + size), Encoding(rate, channels, _NOT_INTEGERS[true_tag, bits])
 
 
 def undeclared_samples(content: Content) -> Content | None:

@@ -56,7 +56,7 @@ def strongest_peaks(
     while len(found) < peaks and remaining.size and remaining[top := remaining.argmax()] > 0:
         low, high = band(frequencies[top], band_cents)
         inside = remaining[frequencies.searchsorted(low) : frequencies.searchsorted(high, "right")]
-        found.append(Peak(frequencies[top], inside.sum(), np.sqrt(remaining[top])))
+        found.append(Peak(frequencies[top], float(inside.sum()), np.sqrt(remaining[top])))
         inside[:] = 0
     found.sort(key=lambda peak: -peak.power)
     return found + [Peak(0.0, 0.0, 0.0)] * (peaks - len(found))

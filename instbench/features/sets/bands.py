@@ -11,6 +11,7 @@ import numpy as np
 
 from instbench.arrays import Floats, Ints
 from instbench.audio import resample
+from instbench.features.sets.onsets import earliest_onset, first_reaching, peak_from
 
 VERSION = 1
 RATE = 44_100
@@ -58,13 +59,11 @@ def _names(pattern: str, keys: tuple[int, ...]) -> list[str]:
 
 def _first_second(samples: Floats, rate: int) -> Floats:
     """At RATE and with a mean power of 1, padded with silence."""
-    centred = samples - samples.mean()
-    size = np.abs(centred)
-    peak = float(size.max()) or 1.0
-    # Noise long before the first loud sample is not an onset.
-    earliest = max(0, int(np.argmax(size >= peak / 4)) - rate // 8)
-    start = earliest + np.argmax(size[earliest:] >= peak * ONSET_LEVEL)
-    sound = resample(centred[start : start + rate] / peak, rate, RATE)[:RATE]
+    centre = samples.mean()
+    peak = peak_from(centre, samples) or 1.0
+    earliest = earliest_onset(peak, centre, samples, rate)
+    start = earliest + first_reaching(peak * ONSET_LEVEL, centre, samples[earliest:])
+    sound = resample((samples[start : start + rate] - centre) / peak, rate, RATE)[:RATE]
     return np.pad(sound, (0, RATE - len(sound))) * (RATE / (float(sound @ sound) or 1.0)) ** 0.5
 
 
@@ -117,7 +116,7 @@ def _bands(stage: str, power: Floats) -> Iterator[Columns]:
 def _on_grid(power: Floats) -> Floats:
     """The highest power within half a step of each grid frequency."""
     edges = _bins(GRID_HZ * 2 ** (-0.5 / STEPS), len(power))
-    return np.maximum.reduceat(power[: _bins(GRID_HZ[-1], len(power)) + 1], edges)
+    return np.maximum.reduceat(power[: _bins(GRID_HZ, len(power))[-1] + 1], edges)
 
 
 def _semitones(stage: str, power: Floats) -> Columns:

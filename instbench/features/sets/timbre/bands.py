@@ -27,7 +27,7 @@ def envelope_features(note: Floats) -> dict[str, float]:
     for stage in ("early", "middle"):
         start, stop = STAGES_MS[stage]
         squares = note[start * RATE // 1000 : stop * RATE // 1000] ** 2 + TINY * 1e3
-        values[f"{stage}_kurtosis"] = np.log(np.mean(squares**2) / np.mean(squares) ** 2)
+        values[f"{stage}_kurtosis"] = float(np.log(np.mean(squares**2) / np.mean(squares) ** 2))
     return values
 
 
@@ -39,11 +39,12 @@ def shape(part: Spectrum) -> dict[str, float]:
     # Power follows the strongest partials; its square root hears the weak ones too.
     for name, weights in (("power", power), ("amplitude", np.sqrt(power / hertz))):
         centre = np.average(octaves, weights=weights)
-        values[f"{name}_centre"] = centre
-        values[f"{name}_spread"] = np.sqrt(np.average((octaves - centre) ** 2, weights=weights))
+        variance = np.average((octaves - centre) ** 2, weights=weights)
+        values[f"{name}_centre"] = float(centre)
+        values[f"{name}_spread"] = float(np.sqrt(variance))
     for low, high in ((100, 800), (800, 3000), (3000, 10_000)):
         inside = power[hertz.searchsorted(low) : hertz.searchsorted(high)]
-        values[f"flatness_{low}hz"] = np.log(inside).mean() - np.log(inside.mean())
+        values[f"flatness_{low}hz"] = float(np.log(inside).mean() - np.log(inside.mean()))
     return values
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from instbench.arrays import Floats
 from instbench.audio import resample
+from instbench.features.sets.onsets import earliest_onset, peak_from
 
 RATE = 22_050
 TOP_HZ = 10_000.0  # The highest frequency that resampling to RATE leaves alone.
@@ -40,8 +41,8 @@ def excerpt(samples: Floats, rate: int, seconds: float) -> Floats:
     if not sounding.any():
         return np.zeros(1, np.float32)
     samples = samples[sounding.argmax() :]
-    size = np.abs(samples - samples.mean(dtype=np.float64))
-    start = max(0, int(np.argmax(size >= size.max() / 4)) - rate // 8)
+    centre = samples.mean(dtype=np.float64)
+    start = earliest_onset(peak_from(centre, samples), centre, samples, rate)
     part = samples[start : start + int(seconds * rate)].astype(np.float64)
     part -= part.mean()
     return (part / (np.abs(part).max() or 1.0)).astype(np.float32)

@@ -6,7 +6,7 @@ from instbench.arrays import Floats
 from instbench.features.sets.timbre.note import TINY, Spectrum, decibels, named, spectrum
 from instbench.features.sets.timbre.pitch import NUMBERS, String
 
-RESIDUAL_EDGES = np.array([30, 75, 140, 280, 560, 1120, 2240, 4480])
+RESIDUAL_EDGES = np.array([30, 75, 140, 280, 560, 1120, 2240, 4480], float)
 PARTIAL_GROUPS = np.array([1, 2, 3, 4, 6, 9, 14])
 
 
@@ -46,7 +46,7 @@ def partial_features(note: Floats, string: String) -> dict[str, float]:
     powers = {stage: partial_powers(part, string) / total for stage, part in stages.items()}
     levels = decibels(powers["start"], -65)
     steps = np.diff(levels[:10])
-    values = {
+    values: dict[str, float] = {
         "pitch": np.log2(string.pitch),
         "pitch_salience": string.salience,
         "pitch_glide": glide(stages["start"], stages["sustain"]),
@@ -54,8 +54,8 @@ def partial_features(note: Floats, string: String) -> dict[str, float]:
         "stiffness_doubt": string.stiffness_doubt,
         # A string's stiffness grows with the square of its pitch as it is fretted higher.
         "string_gauge": string.log_stiffness - 2 * np.log10(string.pitch),
-        "partial_roughness": np.abs(np.diff(steps)).mean(),
-        "odd_over_even": levels[2:10:2].mean() - levels[1:9:2].mean(),
+        "partial_roughness": float(np.abs(np.diff(steps)).mean()),
+        "odd_over_even": float(levels[2:10:2].mean() - levels[1:9:2].mean()),
     }
     values |= named("partial_{}", NUMBERS[:10], levels[:10])
     grouped = {

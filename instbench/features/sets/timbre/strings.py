@@ -52,8 +52,8 @@ def fade_features(levels: Floats, heard: Floats, string: String) -> dict[str, fl
     values["beating"] = float(mean(beating, low))
     for name, frames in (("start", slice(0, 3)), ("sustain", slice(5, 10))):
         audible = heard[:, frames].mean(axis=1).sum()
-        values[f"{name}_partial_count"] = np.log2(1 + audible)
-        values[f"{name}_reach"] = np.log2((1 + audible) * string.pitch)
+        values[f"{name}_partial_count"] = float(np.log2(1 + audible))
+        values[f"{name}_reach"] = float(np.log2((1 + audible) * string.pitch))
     return values
 
 
@@ -87,8 +87,8 @@ def pulse_features(note: Floats, string: String) -> dict[str, float]:
         scaled = now[RATE // 50 :] / (now.std() + TINY)
         squares = scaled**2
         power = squares.mean() + 1e-4
-        values[f"{name}_skew"] = np.log(0.1 + abs(np.mean(squares * scaled)) / power**1.5)
-        values[f"{name}_kurtosis"] = np.log(1 + np.mean(squares**2) / power**2)
+        values[f"{name}_skew"] = float(np.log(0.1 + abs(np.mean(squares * scaled)) / power**1.5))
+        values[f"{name}_kurtosis"] = float(np.log(1 + np.mean(squares**2) / power**2))
     return values
 
 

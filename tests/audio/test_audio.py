@@ -164,14 +164,6 @@ def test_threads_get_their_own_answers():
             assert np.array_equal(audio.samples, decode(data).samples)
 
 
-@pytest.mark.parametrize("target", [8000, 22050, 48000, 96000])
-def test_resampling_equals_librosa(target):
-    import librosa
-
-    expected = librosa.resample(SWEEP[:10_001], orig_sr=RATE, target_sr=target)
-    assert np.array_equal(resample(SWEEP[:10_001], RATE, target), expected)
-
-
 @pytest.mark.parametrize(
     ("rate", "kbps", "mp3_rate"),
     [

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -7,10 +8,33 @@ import zipfile
 from support import REPOSITORY
 
 
+def built_wheel(source, folder):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
+    subprocess.run(build, cwd=source, check=True, capture_output=True)
+    return zipfile.ZipFile(next(folder.glob("*.whl")))
+
+
+def test_a_dataset_built_in_a_clone_stays_out_of_the_wheel(tmp_path):
+    for name in ("pyproject.toml", "hatch_build.py", "README.md"):
+        shutil.copy(REPOSITORY / name, tmp_path)
+    for name in (
+        "instbench",
+        "recipes",
+        "leaderboard/reference",
+        "manifests/ours",
+        "manifests/hers",
+    ):
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "file").touch()
+    for command in (["git", "init"], ["git", "add", "manifests/ours"]):
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    with built_wheel(tmp_path, tmp_path / "dist") as wheel:
+        manifests = [name for name in wheel.namelist() if "manifests" in name]
+    assert manifests == ["instbench/builtin/manifests/ours/file"]
+
+
 def test_the_main_job_works_from_a_wheel_in_an_empty_folder(tmp_path):
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-    subprocess.run(build, cwd=REPOSITORY, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+    with built_wheel(REPOSITORY, tmp_path) as wheel:
         wheel.extractall(tmp_path / "site")
     (tmp_path / "empty").mkdir()
     env = os.environ | {

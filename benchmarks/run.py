@@ -19,7 +19,7 @@ from corpora import GROUP_PATTERN, short_tones, varied_notes
 from timing import Place, Timing
 
 import instbench
-from instbench.report.tables import Table
+from instbench.text_tables import Table
 
 PEERS = Path(__file__).resolve().parent / "peers"
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}

@@ -6,65 +6,9 @@
 (1455, 40)
 """
 
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-__version__ = "0.1.0"
-__all__ = [
-    "Dataset",
-    "InstbenchError",
-    "audit",
-    "build_manifest",
-    "compute_features",
-    "diff",
-    "export",
-    "fetch",
-    "fit",
-    "import_bundle",
-    "leaderboard",
-    "mix",
-    "open_dataset",
-    "predict",
-    "run",
-    "score",
-    "to_huggingface",
-    "tune",
-    "verify",
-    "workers",
-]
+__version__ = "0.2.0"
 
-if TYPE_CHECKING:
-    from instbench.api import (
-        Dataset,
-        InstbenchError,
-        audit,
-        build_manifest,
-        compute_features,
-        diff,
-        export,
-        fetch,
-        fit,
-        import_bundle,
-        leaderboard,
-        mix,
-        open_dataset,
-        predict,
-        run,
-        score,
-        to_huggingface,
-        tune,
-        verify,
-        workers,
-    )
-
-
-def __getattr__(name: str) -> Any:
-    # On first use, so that `instbench --help` doesn't wait for numpy.
-    if name not in __all__:
-        raise AttributeError(f"module 'instbench' has no attribute {name!r}")
-    from instbench import api
-
-    return getattr(api, name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+# __init__.pyi lists the names. Each loads on first use, so that `--help` doesn't wait for numpy.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -25,6 +25,19 @@ class Plugin:
     target: Callable[..., Any]
     code_checksum: str
 
+    def load(self) -> Callable[..., Any]:
+        """The function or class, in whichever process calls this."""
+        return self.target
+
+
+def file_checksum(workspace: Workspace, name: str) -> str | None:
+    """The `code_checksum` of a plugin in recipes/, found without running it; None if absent."""
+    path = workspace.root / "recipes" / f"{name.partition(':')[0].removesuffix('.py')}.py"
+    try:
+        return _checksum(_sources(path))
+    except (OSError, SyntaxError, ValueError):
+        return None
+
 
 def plugin_names(workspace: Workspace, kind: Kind) -> list[str]:
     """The plugins on offer, found without running any."""

@@ -6,7 +6,7 @@ from typing import Any
 log = logging.getLogger("instbench")
 
 
-def progress_bar(description: str, total: int | None, unit: str) -> Any:
+def progress_bar(description: str, total: int | None, unit: str, hidden: bool = False) -> Any:
     """A tqdm bar that shows when notes are wanted and the work takes more than a moment."""
     import sys
 
@@ -17,7 +17,7 @@ def progress_bar(description: str, total: int | None, unit: str) -> Any:
         desc=description,
         total=total,
         unit=f" {unit}",
-        disable=not log.isEnabledFor(logging.INFO),
+        disable=hidden or not log.isEnabledFor(logging.INFO),
         leave=False,
         # A log file gets a line now and then, not ten a second.
         delay=0.5 if on_screen else 5,

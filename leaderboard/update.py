@@ -17,7 +17,7 @@ from instbench.evaluation.leaderboard import boards
 from instbench.evaluation.plan import Plan
 from instbench.evaluation.recipes import load_recipe, recipe_files
 from instbench.evaluation.results import save_result
-from instbench.evaluation.runner import evaluate
+from instbench.evaluation.runner import evaluate, usable_protocols
 from instbench.features.store import feature_table
 from instbench.files import write_file
 from instbench.report.figures import errors_figure, save_figure
@@ -46,8 +46,8 @@ def main(chosen: list[str], workspace: Workspace) -> None:
     plans = [Plan.of(rock8, name, r) for name, r in recipes.items() if r.task == "single"]
     publish_features(rock8, plans, prune=not chosen)
     for plan in plans:
-        for result in evaluate(plan, refit=True):
-            save_result(workspace, result, "reference")
+        for scored in evaluate(plan, usable_protocols(plan.dataset), refit=True):
+            save_result(workspace, scored.result, "reference")
     ranked = boards(rock8)
     for name, format in TABLES.items():
         write_file(HERE / name, render(ranked, format) + "\n")

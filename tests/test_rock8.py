@@ -16,6 +16,7 @@ import instbench
 from instbench.evaluation.leaderboard import boards, stored_results
 from instbench.evaluation.plan import Plan
 from instbench.evaluation.recipes import load_recipe, recipe_files
+from instbench.evaluation.runner import fit_rows
 from instbench.features.store import PUBLISHED, feature_table
 from instbench.report.leaderboard import render
 from instbench.workspace import Workspace
@@ -112,8 +113,8 @@ def test_the_reference_results_recompute(bench, name):
         same = []
         for train, test in plan.dataset.split(split)[: 1 if slow else None]:
             inner = plan.inner_folds(train, split == "grouped")
-            model = trainer.fit(train, trainer.search(train, inner) if inner else None)
-            answers = model.predict(trainer.values[test].astype(float))
+            model, _ = fit_rows(trainer, train, inner, None)
+            answers = model.estimator.predict(trainer.values[test].astype(float))
             same += list(answers == np.array(stored[split].predictions)[test])
         assert np.mean(same) >= 0.99
 

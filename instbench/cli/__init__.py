@@ -1,10 +1,21 @@
-"""The `instbench` command: parse, call the library, print. Commands import what they need."""
+"""The `instbench` command: parse, call the API, print. Commands import what they need."""
 
 import logging
 import os
 import sys
 
-from instbench.cli import datasets, evaluating, exploring, pair_experiments, reporting, sharing  # noqa: F401
+from instbench.cli import (  # noqa: F401
+    building,
+    evaluating,
+    exploring,
+    features,
+    fetching,
+    inspecting,
+    pair_experiments,
+    predicting,
+    reporting,
+    sharing,
+)
 from instbench.cli.common import app, warn
 from instbench.cli.interrupts import stop_at_once_on_interrupt
 from instbench.errors import InstbenchError

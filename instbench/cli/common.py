@@ -1,20 +1,19 @@
 """The application, the options that commands share, and printing."""
 
+import os
 import re
 import sys
-from collections.abc import Callable, Iterable
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 from typer import Option
 
-from instbench import __version__
-from instbench.workspace import Workspace
+import instbench
 
 if TYPE_CHECKING:
-    from instbench.data.dataset import Dataset
-    from instbench.data.manifest import Split
+    from instbench import Dataset
 
 
 def command_group(help: str) -> typer.Typer:
@@ -36,7 +35,7 @@ app = command_group(
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        say(f"instbench {__version__}")
+        say(f"instbench {instbench.__version__}")
         raise typer.Exit
 
 
@@ -49,12 +48,6 @@ def _options(
     pass
 
 
-class SplitName(StrEnum):
-    cv = "cv"
-    holdout = "holdout"
-    grouped = "grouped"
-
-
 DatasetOption = Annotated[
     str, Option("--dataset", "-d", metavar="NAME[@VERSION]", help="By default its newest version.")
 ]
@@ -62,7 +55,13 @@ JsonOption = Annotated[bool, Option("--json", help="Print one JSON document.")]
 ClassesOption = Annotated[
     str, Option(metavar="A,B", help="Only these classes.", show_default=False)
 ]
-SplitsOption = Annotated[list[SplitName] | None, Option("--split", help="Repeatable.")]
+SplitOption = Annotated[str, Option(metavar="cv|holdout|grouped")]
+SplitsOption = Annotated[
+    list[str] | None, Option("--split", metavar="cv|holdout|grouped", help="Repeatable.")
+]
+ForceOption = Annotated[
+    bool, Option("--force", help="Replace files in the folder that are not ours, or were edited.")
+]
 RecomputeOption = Annotated[
     bool, Option("--recompute", help="From the audio, ignoring every stored feature and result.")
 ]
@@ -74,19 +73,33 @@ SchedulerOption = Annotated[
 ]
 
 
-def open_dataset(reference: str, classes: str = "") -> "Dataset":
+def class_names(text: str) -> list[str]:
+    """As a CSV row, so that a class with a comma can be quoted."""
     import csv
 
-    from instbench.data.dataset import Dataset
-
-    # As a CSV row, so that a class with a comma can be quoted.
-    return Dataset.open(Workspace(), reference).only(next(csv.reader([classes]), []))
+    return next(csv.reader([text]), [])
 
 
-def split_names(chosen: Iterable[SplitName] | None) -> list["Split"]:
-    from instbench.data.dataset import split_named
+def open_dataset(reference: str, classes: str = "") -> "Dataset":
+    return instbench.open_dataset(reference, class_names(classes))
 
-    return [split_named(split) for split in chosen or ()]
+
+# Standard output, while `working` keeps it apart.
+_results: list[TextIO] = []
+
+
+@contextmanager
+def working(jobs: int | None, scheduler: str | None = None) -> Iterator[None]:
+    """What a plugin or a library prints, here or in a worker, goes to standard error."""
+    sys.stdout.flush()
+    with open(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace") as results:
+        os.dup2(2, 1)
+        _results.append(results)
+        try:
+            with redirect_stdout(sys.stderr), instbench.workers(jobs, scheduler):
+                yield
+        finally:
+            os.dup2(_results.pop().fileno(), 1)
 
 
 def _printable(text: str) -> str:
@@ -95,7 +108,7 @@ def _printable(text: str) -> str:
 
 
 def say(text: str) -> None:
-    print(_printable(text), flush=True)
+    print(_printable(text), file=(_results or [sys.stdout])[-1], flush=True)
 
 
 def warn(text: str) -> None:

@@ -5,21 +5,21 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import instbench
 from instbench.cli.common import (
     ClassesOption,
     DatasetOption,
+    ForceOption,
     JobsOption,
     JsonOption,
-    SplitName,
+    SplitOption,
     answer,
     app,
+    class_names,
     command_group,
     open_dataset,
-    split_names,
-    warn,
+    working,
 )
-from instbench.errors import UsageError
-from instbench.parallel import workers
 from instbench.workspace import DEFAULT_DATASET
 
 explore = command_group("Exploratory tables and figures.")
@@ -37,13 +37,11 @@ def kmeans(
     as_json: JsonOption = False,
 ) -> None:
     """Cluster the clips, and compare the clusters with the labels. Default: the paper's sets."""
-    from instbench.studies.guignard_kehoe import exploration
-    from instbench.studies.guignard_kehoe.tables import clustering_text
+    from instbench.api.guignard_kehoe import tables
 
-    opened = open_dataset(dataset, classes)
-    subsets = [opened] if classes else exploration.subsets_of(opened, exploration.KMEANS_SUBSETS)
-    found = [each for subset in subsets for each in exploration.cluster(subset, features)]
-    answer(as_json, found, lambda: "\n\n".join(map(clustering_text, found)))
+    with working(None):
+        found = instbench.explore_kmeans(open_dataset(dataset, classes), features)
+    answer(as_json, found, lambda: "\n\n".join(map(tables.clustering_text, found)))
 
 
 @explore.command()
@@ -55,20 +53,15 @@ def pca(
     as_json: JsonOption = False,
 ) -> None:
     """Plot the first three principal components. Default: all classes, and the guitars."""
-    from instbench.report.figures import pca_figure, save_figure
-    from instbench.studies.guignard_kehoe import exploration
-    from instbench.studies.guignard_kehoe.tables import variance_table
+    from instbench.api.guignard_kehoe import tables
 
-    opened = open_dataset(dataset, classes)
-    subsets = [opened] if classes else exploration.subsets_of(opened, [exploration.GUITARS])
-    found = [exploration.project(subset, features) for subset in subsets]
-    save_figure(pca_figure(found), output)
-    warn(f"Wrote {output}.")
+    with working(None):
+        found = instbench.explore_pca(open_dataset(dataset, classes), features, output)
     document = [
         {"classes": each.dataset.classes, "explained_variance": each.explained, "figure": output}
         for each in found
     ]
-    answer(as_json, document, lambda: variance_table(found).text())
+    answer(as_json, document, lambda: tables.variance_table(found).text())
 
 
 @explore.command()
@@ -82,23 +75,14 @@ def peaks(
     as_json: JsonOption = False,
 ) -> None:
     """Plot a clip's spectrum with its ten bands marked, or two clips side by side."""
-    from instbench.report.figures import peaks_figure, save_figure
-    from instbench.studies.guignard_kehoe import exploration
-    from instbench.studies.guignard_kehoe.tables import peaks_text
+    from instbench.api.guignard_kehoe import tables
 
-    if len(clips or ()) > 2:
-        raise UsageError("Give one or two clips.")
-    opened = open_dataset(dataset)
-    found = [
-        exploration.spectrum_of(opened, name) for name in clips or exploration.same_note(opened)
-    ]
-    save_figure(peaks_figure(found), output)
-    warn(f"Wrote {output}.")
+    found = instbench.explore_peaks(clips or (), dataset, output)
     document = [
         {"path": each.path, "peaks": [peak._asdict() for peak in each.peaks], "figure": output}
         for each in found
     ]
-    answer(as_json, document, lambda: "\n\n".join(map(peaks_text, found)))
+    answer(as_json, document, lambda: "\n\n".join(map(tables.peaks_text, found)))
 
 
 @explore.command()
@@ -106,38 +90,32 @@ def mp3(
     dataset: DatasetOption = DEFAULT_DATASET,
     recipe: str = "peaks10-svmpoly",
     kbps: int = 32,
-    split: SplitName = SplitName.cv,
+    split: SplitOption = "cv",
     jobs: JobsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Encode every clip as MP3, and measure the change in features and in error."""
-    from instbench.evaluation.plan import Plan
-    from instbench.evaluation.stability import mp3_check
-    from instbench.studies.guignard_kehoe.tables import mp3_table
+    from instbench.api.guignard_kehoe import tables
 
-    with workers(jobs):
-        found = mp3_check(Plan.named(open_dataset(dataset), recipe), kbps, split_names([split])[0])
-    answer(as_json, found, lambda: mp3_table(found).text())
+    with working(jobs):
+        found = instbench.explore_mp3(dataset, recipe, kbps, split)
+    answer(as_json, found, lambda: tables.mp3_table(found).text())
 
 
 @explore.command()
 def robustness(
     dataset: DatasetOption = DEFAULT_DATASET,
     recipe: str = "best",
-    split: SplitName = SplitName.cv,
+    split: SplitOption = "cv",
     jobs: JobsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Count the held-out answers that change under MP3, resampling, gain and leading silence."""
-    from instbench.evaluation.plan import Plan
-    from instbench.evaluation.stability import stability
-    from instbench.features.variations import EVERYDAY
-    from instbench.studies.guignard_kehoe.tables import stability_table
+    from instbench.api.guignard_kehoe import tables
 
-    plan = Plan.named(open_dataset(dataset), recipe)
-    with workers(jobs):
-        found = stability(plan, EVERYDAY, split_names([split])[0])
-    answer(as_json, found, lambda: stability_table(found).text())
+    with working(jobs):
+        found = instbench.explore_robustness(dataset, recipe, split)
+    answer(as_json, found, lambda: tables.stability_table(found).text())
 
 
 @app.command()
@@ -148,15 +126,13 @@ def reproduce(
         str, Option(metavar="A,B,C", help="Classes to stand in for the paper's three guitars.")
     ] = "",
     slow: Annotated[bool, Option("--slow", help="Also nest the feature searches.")] = False,
+    force: ForceOption = False,
     jobs: JobsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write every table and figure of Guignard and Kehoe (2015), beside the published values."""
-    from instbench.studies.guignard_kehoe.report import write_report
-
-    opened = open_dataset(dataset)
-    with workers(jobs):
-        report = write_report(opened, open_dataset(dataset, guitars).subset, output, slow)
-    for reason in report.left_out:
-        warn(f"Left out: {reason}")
+    with working(jobs):
+        report = instbench.reproduce(
+            output, dataset, guitars=class_names(guitars), slow=slow, force=force
+        )
     answer(as_json, report, lambda: str(report.path))

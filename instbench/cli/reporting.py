@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+import instbench
 from instbench.cli.common import (
     ClassesOption,
     DatasetOption,
@@ -14,11 +15,7 @@ from instbench.cli.common import (
     answer,
     app,
     open_dataset,
-    say,
-    split_names,
-    warn,
 )
-from instbench.files import write_file
 from instbench.workspace import DEFAULT_DATASET
 
 
@@ -28,9 +25,6 @@ class Format(StrEnum):
     csv = "csv"
     latex = "latex"
     html = "html"
-
-
-_FORMATS = {".md": Format.markdown, ".csv": Format.csv, ".tex": Format.latex, ".html": Format.html}
 
 
 @app.command()
@@ -45,22 +39,10 @@ def leaderboard(
     as_json: JsonOption = False,
 ) -> None:
     """Rank the results on one version of a dataset. The first --split, if any, ranks."""
-    from instbench.evaluation.leaderboard import boards, versions_with_other_results
-    from instbench.report.leaderboard import render
-
     opened = open_dataset(dataset, classes)
-    found = boards(opened, split_names(splits))
-    if others := versions_with_other_results(opened):
-        warn(f"Results on other clips or splits are ranked apart: try -d {' or '.join(others)}.")
-    if not found:
-        warn(f"{opened} has no results yet. Make some: instbench run all -d {opened.manifest}")
-    elif output:
-        write_file(output, render(found, format or _FORMATS.get(output.suffix, "table")) + "\n")
-        warn(f"Wrote {output}.")
-    elif not as_json:
-        say(render(found, format or "table"))
-    if as_json:
-        answer(True, [entry for board in found for entry in board.summaries()], str)
+    ranked = instbench.leaderboard(opened, splits or (), output=output, format=format)
+    if as_json or (ranked and not output):
+        answer(as_json, ranked, lambda: ranked.render(format or "table"))
 
 
 @app.command()
@@ -69,6 +51,9 @@ def show(
     dataset: DatasetOption = DEFAULT_DATASET,
     splits: SplitsOption = None,
     classes: ClassesOption = "",
+    by: Annotated[
+        list[str] | None, Option(metavar="ATTRIBUTE", help="The error for each value. Repeatable.")
+    ] = None,
     mistakes: Annotated[int, Option(min=0, help="How many misclassified clips to list.")] = 20,
     output: Annotated[
         Path | None,
@@ -82,19 +67,9 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """Show a result's confusion matrix, its figures by class, fold and group, and its mistakes."""
-    from instbench.evaluation.leaderboard import results_of
-    from instbench.report import results
-
-    # One result a split: a run made here comes before an imported one, and the reference last.
-    found = {
-        scored.result.split: scored
-        for scored in results_of(open_dataset(dataset, classes), recipe, split_names(splits))
-    }.values()
-    if output:
-        results.save(next(iter(found)), output)
-        warn(f"Wrote {output}.")
+    found = instbench.show(recipe, open_dataset(dataset, classes), splits or (), output=output)
     answer(
         as_json,
-        [scored.details() for scored in found] if as_json else None,
-        lambda: "\n\n".join(results.detailed(scored, mistakes) for scored in found),
+        [result.details(by or ()) for result in found] if as_json else None,
+        lambda: "\n\n".join(result.detailed_text(mistakes, by or ()) for result in found),
     )

@@ -6,11 +6,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from instbench.cli.common import DatasetOption, JobsOption, JsonOption, answer, app, open_dataset
-from instbench.cli.datasets import identity, verdict
-from instbench.errors import InstbenchError, count
-from instbench.parallel import workers
-from instbench.workspace import DEFAULT_DATASET, Workspace
+import instbench
+from instbench.cli.common import (
+    DatasetOption,
+    JobsOption,
+    JsonOption,
+    answer,
+    app,
+    open_dataset,
+    working,
+)
+from instbench.workspace import DEFAULT_DATASET
 
 
 class Format(StrEnum):
@@ -39,20 +45,20 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Share a dataset: its manifest and splits, and optionally features, results and audio."""
-    from instbench.exchange import exporting
+    from instbench.api.opening import identity
 
     opened = open_dataset(dataset)
-    with workers(jobs):
-        path = exporting.export(
-            opened,
+    with working(jobs):
+        path = instbench.export(
             output,
+            opened,
             format,
             with_audio=with_audio,
             with_features=with_features,
             features=features or (),
             with_results=with_results,
         )
-    answer(as_json, identity(opened.manifest) | {"path": path}, lambda: str(path))
+    answer(as_json, identity(opened) | {"path": path}, lambda: str(path))
 
 
 @app.command("import")
@@ -68,21 +74,7 @@ def import_bundle(
     as_json: JsonOption = False,
 ) -> None:
     """Add a bundle to the workspace."""
-    from instbench.data.storage.verify import verify
-    from instbench.exchange import importing
+    from instbench.api.sharing import receive_bundle
 
-    if audio and not audio.is_dir():
-        raise InstbenchError(f"{audio} is not a folder, so nothing was imported.")
-    imported = importing.import_bundle(Workspace(), source, checksum, name)
-    manifest = imported.manifest
-    document = identity(manifest) | {k: v for k, v in vars(imported).items() if k != "manifest"}
-    lines = [
-        f"Imported {manifest}: {count(manifest.header.clips, 'clip')}, digest "
-        f"{manifest.header.digest[:12]}, {count(imported.audio, 'audio file')}, "
-        f"{count(imported.results, 'result')}, features: {', '.join(imported.features) or 'none'}."
-    ]
-    if audio:
-        state = verify(Workspace(), manifest, audio)
-        document |= vars(state)
-        lines.append(verdict(manifest, state))
-    answer(as_json, document, lambda: "\n".join(lines))
+    _, document, text = receive_bundle(source, checksum, name, audio)
+    answer(as_json, document, lambda: text)

@@ -22,7 +22,7 @@ def description(dataset: Dataset) -> list[str]:
         f"{count(len(groups), 'group')}. Its splits are {', '.join(manifest.splits)}. "
         f"Its digest is {header.digest}."
     ]
-    if header.derived_from:
+    if header.derived_from and header.sides_bind:
         paragraphs.append(f"Its mixtures are made from {header.derived_from.name}. {_PAIR_RULE}")
     cards = [layer / header.name / "card.txt" for layer in dataset.workspace.layers("manifests")]
     if card := next((path for path in cards if path.exists()), None):

@@ -1,17 +1,26 @@
 """A version of a dataset, or some of its classes, as arrays and folds."""
 
-from collections.abc import Callable, Iterable
+import html
+import operator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
-from instbench.arrays import Array, Fold, Ints
+from instbench.arrays import Array, Floats, Fold, Ints
+from instbench.data.clip import Clip
 from instbench.data.labels import resolve_classes
-from instbench.data.manifest import SPLITS, Clip, Manifest, Split
+from instbench.data.manifest import Manifest
 from instbench.data.manifest_store import load_manifest
+from instbench.data.rows import SPLITS, Split
 from instbench.data.splits import fold_numbers, group_keys, straddling
+from instbench.data.storage.reading import find_sounds
 from instbench.errors import DoesNotFit, UsageError, count, some, unknown_name
+from instbench.tasks import Task
+from instbench.tasks.base import positions_of
 from instbench.workspace import Workspace
 
 
@@ -32,12 +41,23 @@ class Dataset:
     def __repr__(self) -> str:
         return f"{self.manifest} ({', '.join(self.subset)})" if self.subset else str(self.manifest)
 
+    def _repr_html_(self) -> str:
+        facts = {
+            "clips": f"{len(self):,}, with {self.task.description}",
+            "classes": some(self.classes, 40),
+            "groups": f"{len(set(self.groups) - {''}):,}",
+            "splits": ", ".join(self.manifest.splits),
+            "attributes": some(self.manifest.attributes, 40) or "none",
+        }
+        rows = "".join(f"<tr><th>{k}</th><td>{html.escape(v)}</td></tr>" for k, v in facts.items())
+        return f"<table><caption>{html.escape(repr(self))}</caption>{rows}</table>"
+
     def __len__(self) -> int:
         return len(self.clips)
 
-    def only(self, classes: Iterable[str]) -> "Dataset":
+    def only(self, classes: str | Iterable[str]) -> "Dataset":
         """The clips of some classes, in the folds that they already have."""
-        subset = resolve_classes(classes, self.classes)
+        subset = resolve_classes([classes] if isinstance(classes, str) else classes, self.classes)
         if not subset or subset == self.classes:
             return self
         return Dataset(self.workspace, self.manifest, subset)
@@ -54,9 +74,9 @@ class Dataset:
     def digest(self) -> str:
         return self.manifest.header.digest
 
-    @property
-    def has_pairs(self) -> bool:
-        return self.manifest.task == "pairs"
+    @cached_property
+    def task(self) -> Task:
+        return self.manifest.task
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
@@ -64,9 +84,10 @@ class Dataset:
 
     @cached_property
     def clips(self) -> tuple[Clip, ...]:
-        kept = set(self.subset)
         clips = self.manifest.clips
-        return tuple(clip for clip in clips if kept.issuperset(clip.labels)) if kept else clips
+        if not self.subset:
+            return clips
+        return tuple(compress(clips, self.task.usable(self._targets_of(clips))))
 
     @property
     def paths(self) -> list[str]:
@@ -78,44 +99,60 @@ class Dataset:
 
     @cached_property
     def targets(self) -> Ints:
-        """Positions in `classes`: one column, or two for pairs, where a single's is repeated."""
-        position = {name: number for number, name in enumerate(self.classes)}
-        columns = [[position[clip.label] for clip in self.clips]]
-        if self.has_pairs:
-            columns.append([position[clip.label2 or clip.label] for clip in self.clips])
-        return np.array(columns, dtype=int).T
+        return self._targets_of(self.clips)
+
+    def _targets_of(self, clips: tuple[Clip, ...]) -> Ints:
+        return self.task.targets(clips, positions_of(self.classes), len(self.classes))
 
     @cached_property
     def labels(self) -> Array:
-        """scikit-learn's `y`: a label for each clip, or two for pairs."""
-        labels = np.array(self.classes, dtype=object)[self.targets]
-        return labels if self.has_pairs else labels[:, 0]
+        """scikit-learn's `y`: a label for each clip, two for pairs, or a column for each class."""
+        return self.task.labels(self.targets, self.classes)
+
+    def audio(self, row: int) -> tuple[Floats, int]:
+        """One clip's mono float32 samples, and their rate."""
+        clip = self.clips[operator.index(row)]
+        audio = find_sounds(self.workspace, self.manifest, [clip], "Reading a clip")[0].audio()
+        return audio.samples, audio.rate
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with a row for each clip, and the columns of `export --format csv`."""
+        import pandas as pd
+
+        from instbench.data.columns import clip_columns
+
+        frame = pd.DataFrame(clip_columns(self))
+        return frame.astype({"cv": "Int64", "grouped": "Int64"})
 
     @cached_property
     def group_numbers(self) -> Ints:
-        """Two numbers a clip: the group that it is from twice, or the groups of its parents."""
-        recordings = self.manifest.recordings if self.manifest.header.derived_from else self.clips
-        keys = dict(zip((clip.sha256 for clip in recordings), group_keys(recordings), strict=True))
-        return self._numbered(keys.__getitem__)
+        """Two numbers a clip: its group's twice, or those of the two recordings that it mixes."""
+        return self._numbered(group_keys(self._recordings))
 
     @cached_property
-    def parent_numbers(self) -> Ints:
-        """Two numbers a clip: its own twice, or its parents'."""
-        return self._numbered(str)
+    def recording_numbers(self) -> Ints:
+        """The same for recordings, so that copies and segments of one share a number."""
+        return self._numbered([clip.recording for clip in self._recordings])
 
-    def _numbered(self, key: Callable[[str], str]) -> Ints:
+    @cached_property
+    def _recordings(self) -> list[Clip]:
+        """The clips or, if any is made of other rows, each one's first and last part."""
+        if not any(clip.source.parts for clip in self.clips):
+            return list(self.clips)
+        rows = {clip.id: clip for clip in self.manifest.rows}
+        return [rows[(c.source.parts or [c])[end].id] for c in self.clips for end in (0, -1)]
+
+    def _numbered(self, keys: list[str]) -> Ints:
         numbers: dict[str, int] = {}
-        rows = [
-            [numbers.setdefault(key(part.sha256), len(numbers)) for part in c.parents or (c, c)]
-            for c in self.clips
-        ]
-        return np.sort(rows, axis=1)
+        table = np.reshape([numbers.setdefault(key, len(numbers)) for key in keys], (len(self), -1))
+        return np.sort(table[:, [0, -1]], axis=1)
 
     @property
     def default_splits(self) -> list[Split]:
-        if self.has_pairs:
-            return ["holdout"]
-        return [split for split in self.manifest.splits if split != "holdout"]
+        """An official test set first; then the task's usual splits, of those that exist."""
+        official = ["holdout"] * ("holdout" in self.manifest.header.official)
+        wanted = dict.fromkeys([*official, *self.task.default_splits])
+        return [split_named(split) for split in wanted if split in self.manifest.splits]
 
     def split(self, name: str = "cv") -> list[Fold]:
         """A split's (training rows, test rows), to pass to scikit-learn as `cv=`.
@@ -130,23 +167,23 @@ class Dataset:
         if split not in self.manifest.splits:
             hint = " That needs groups, and two classes with two each." * (split == "grouped")
             raise DoesNotFit(f"{self.manifest} has no {split} split.{hint}")
+        task, size = self.task, len(self.classes)
         numbers = np.array([-1 if f is None else f for f in fold_numbers(self.clips, split)])
         can_train = can_test = np.ones(len(self), bool)
-        if self.manifest.header.derived_from:
+        if split == "holdout" or self.manifest.header.sides_bind:
             can_test = np.array([clip.holdout == "test" for clip in self.clips])
-            can_train = ~can_test
-        elif self.has_pairs:
-            can_test = self.targets[:, 0] != self.targets[:, 1]
+            can_train = np.array([clip.holdout in ("train", None) for clip in self.clips])
         folds: list[Fold] = []
-        tested = np.zeros(len(self.classes), bool)
+        tested = np.zeros(size, bool)
         for fold in [1] if split == "holdout" else range(numbers.max(initial=-1) + 1):
             train = np.flatnonzero((numbers != fold) & can_train)
-            taught = np.bincount(self.targets[train].ravel(), minlength=len(self.classes)) > 0
-            test = np.flatnonzero((numbers == fold) & can_test & taught[self.targets].all(axis=1))
-            if len(test) and taught.sum() > 1:
+            taught = task.classes_in(self.targets[train], size)
+            test = np.flatnonzero((numbers == fold) & can_test)
+            test = test[task.testable(self.targets[test], taught)]
+            if len(test) and taught.sum() >= task.fewest_classes:
                 folds.append((train, test))
-                tested[self.targets[test]] = True
-        if tested.sum() < 2:
+                tested |= task.classes_in(self.targets[test], size)
+        if tested.sum() < task.fewest_classes:
             unit = "groups" if split == "grouped" else "distinct recordings"
             raise DoesNotFit(
                 f"The {split} split of {self} can't support a figure: fewer than two classes have "
@@ -157,23 +194,35 @@ class Dataset:
     def tested_rows(self, split: str) -> Ints:
         return np.sort(np.concatenate([test for _, test in self.split(split)]))
 
+    def untested(self, split: Split) -> str | None:
+        """A sentence on the classes that the split never tests, if there are any."""
+        tested = self.task.classes_in(self.targets[self.tested_rows(split)], len(self.classes))
+        if tested.all():
+            return None
+        cause = "too few " + ("groups" if split == "grouped" else "recordings")
+        if split in self.manifest.header.official:
+            cause = "not on both of its sides"
+        return f"{split} doesn't test {some(compress(self.classes, ~tested))}: {cause}."
+
+    def leak(self, split: Split) -> str | None:
+        """A sentence on what an official split has on both sides, if anything."""
+        if split not in self.manifest.header.official:
+            return None
+        clips = [clip for clip in self.clips if getattr(clip, split) != "unused"]
+        recordings = straddling(clips, split, lambda clip: clip.recording)
+        shared = set(recordings)
+        in_parts = any(c.cut_from or c.source.position for c in clips if c.recording in shared)
+        kind = "parts" if in_parts else "copies"
+        leaks = [f"{kind} of {count(len(recordings), 'recording')}"] * bool(recordings)
+        if groups := straddling(clips, split, lambda clip: clip.group):
+            leaks.append(count(len(groups), "group"))
+        if not leaks:
+            return None
+        return f"The official {split} split leaks: it has {' and '.join(leaks)} on both sides."
+
     def caveats(self, split: Split) -> list[str]:
         """What a reader of any result on this split has to know."""
-        caveats = []
-        tested = set(self.targets[self.tested_rows(split)].ravel().tolist())
-        if untested := [name for number, name in enumerate(self.classes) if number not in tested]:
-            unit = "groups" if split == "grouped" else "recordings"
-            caveats.append(f"{split} doesn't test {some(untested)}: too few {unit}.")
-        if split in self.manifest.header.official:
-            copies = straddling(self.clips, split, lambda clip: clip.recording)
-            groups = straddling(self.clips, split, lambda clip: clip.group)
-            leaks = [f"copies of {count(len(copies), 'recording')}"] * bool(copies)
-            leaks += [count(len(groups), "group")] * bool(groups)
-            if leaks:
-                caveats.append(
-                    f"The official {split} split leaks: it has {' and '.join(leaks)} on both sides."
-                )
-        return caveats
+        return [sentence for sentence in (self.untested(split), self.leak(split)) if sentence]
 
 
 def split_named(name: str) -> Split:

@@ -1,177 +1,120 @@
-"""The manifest file: a header line, then one JSON line per clip. See docs/formats.md."""
+"""A version of a dataset: its clips in order of content, and their digest."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal, TypeVar, get_args
+from operator import attrgetter
+from typing import TYPE_CHECKING
 
 import msgspec
-from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from instbench.errors import InstbenchError
+from instbench.data.clip import Clip
+from instbench.data.documents import damaged, decode_versioned
+from instbench.data.rows import FORMAT, MAX_CLASSES, SPLITS, Header, Row, Split
+from instbench.data.sources import File, Source, source_of
+from instbench.errors import UsageError, count, some
 from instbench.files import sha256
-from instbench.workspace import NAME_PATTERN
 
-FORMAT = 1
-MAX_FOLDS = 1000
-MAX_CLASSES = 2000
-
-Split = Literal["cv", "holdout", "grouped"]
-SPLITS: tuple[Split, ...] = get_args(Split)
-Side = Literal["train", "test"]
-
-Name = Annotated[str, Meta(pattern=NAME_PATTERN)]
-Version = Annotated[str, Meta(pattern=r"\A[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}\Z")]
-Checksum = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
-FoldNumber = Annotated[int, Meta(ge=0, lt=MAX_FOLDS)]
+if TYPE_CHECKING:
+    from instbench.tasks import Task
 
 # Absolute, a drive, a backslash, a NUL, or an empty, "." or ".." part.
 _ESCAPING_PATH = re.compile(r"\A[A-Za-z]:|[\\\x00]|(?:\A|/)\.{0,2}(?:/|\Z)")
-
-Document = TypeVar("Document")
-
-
-class Origin(Struct, frozen=True, omit_defaults=True, gc=False):
-    """Where a clip is downloaded from, and how much of that original it keeps."""
-
-    url: str
-    sha256: Checksum
-    cut_seconds: float | None = None
+_by_path = attrgetter("path")
 
 
-class Parent(Struct, frozen=True, gc=False):
-    sha256: Checksum
-    gain_db: Annotated[float, Meta(ge=-60, le=60)]
-
-
-class Clip(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
-    path: str
-    label: Annotated[str, Meta(min_length=1)]
-    label2: str = ""
-    group: str = ""
-    cv: FoldNumber | None = None
-    holdout: Side | None = None
-    grouped: FoldNumber | None = None
-    sha256: Checksum
-    copy_set: str = ""
-    bytes: int = 0
-    format: str = ""
-    sample_rate: int = 0
-    channels: int = 0
-    frames: int = 0
-    license: str = ""
-    credit: str = ""
-    origin: Origin | None = None
-    parents: tuple[Parent, ...] = ()
-    parent_only: bool = False
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return (self.label, self.label2) if self.label2 else (self.label,)
-
-    @property
-    def recording(self) -> str:
-        """A key that all copies of one recording share."""
-        return self.copy_set or self.sha256
-
-
-class Exclusion(Struct, frozen=True, order=True):
-    path: str
-    reason: str
-
-
-class Derivation(Struct, frozen=True):
-    """The dataset whose clips were mixed, and the version of the code that mixes them."""
-
-    name: Name
-    digest: Checksum
-    renderer: int
-
-
-class Header(Struct, frozen=True, kw_only=True):
-    format: int = FORMAT
-    name: Name
-    version: Version = "1.0.0"
-    digest: str = ""
-    clips: int = 0
-    seed: int = 0
-    folds: FoldNumber = 10
-    official: tuple[Split, ...] = ()
-    aliases: dict[str, str] = {}
-    excluded: tuple[Exclusion, ...] = ()
-    derived_from: Derivation | None = None
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Manifest:
     header: Header
     # In order of content, so that renaming a file changes no result.
     clips: tuple[Clip, ...]
-    # Recordings that are heard only within mixtures.
+    # Recordings that are heard only within other clips, such as mixtures.
     parents_only: tuple[Clip, ...] = ()
 
     @classmethod
-    def of(cls, header: Header, rows: Iterable[Clip]) -> "Manifest":
-        """Put the rows in order, and complete the header with their count and digest."""
-        by_path = sorted(rows, key=lambda row: row.path)
-        clips = sorted((row for row in by_path if not row.parent_only), key=_identity)
-        digest = sha256(b"".join(_identity(clip) + b"\n" for clip in clips))
-        header = replace(header, clips=len(clips), digest=digest)
-        return cls(header, tuple(clips), tuple(row for row in by_path if row.parent_only))
+    def of(
+        cls, header: Header, clips: Iterable[Clip], parents_only: Iterable[Clip] = ()
+    ) -> "Manifest":
+        """Put the clips in order, and complete the header with their task, count and digest."""
+        by_path = sorted(clips, key=_by_path)
+        lines = list(map(_digest_line, by_path))
+        order = sorted(range(len(lines)), key=lines.__getitem__)
+        implied = _implied_task(by_path)
+        task = header.task or implied
+        # Results on the same rows compare only under the same task.
+        ending = b"" if task == implied else task.encode() + b"\n"
+        digest = sha256(b"\n".join([*map(lines.__getitem__, order), ending]))
+        return cls(
+            replace(header, format=FORMAT, task=task, clips=len(order), digest=digest),
+            tuple(map(by_path.__getitem__, order)),
+            tuple(sorted(parents_only, key=_by_path)),
+        )
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return f"{self.header.name}@{self.header.version}"
+
+    @property
+    def task(self) -> "Task":
+        from instbench.tasks import task_named
+
+        return task_named(self.header.task)
 
     @cached_property
     def class_counts(self) -> dict[str, int]:
         return dict(sorted(Counter(name for clip in self.clips for name in clip.labels).items()))
 
     @cached_property
-    def task(self) -> Literal["single", "pairs"]:
-        return "pairs" if any(clip.label2 for clip in self.clips) else "single"
-
-    @cached_property
     def splits(self) -> tuple[Split, ...]:
         return tuple(s for s in SPLITS if any(getattr(c, s) is not None for c in self.clips))
 
+    @cached_property
+    def attributes(self) -> tuple[str, ...]:
+        return tuple(sorted({name for clip in self.clips for name in clip.attributes}))
+
     @property
     def rows(self) -> list[Clip]:
-        return sorted(self.clips + self.parents_only, key=lambda clip: clip.path)
+        return sorted(self.clips + self.parents_only, key=_by_path)
 
     @property
     def recordings(self) -> list[Clip]:
-        """The rows that are files, as opposed to mixtures rendered from files."""
-        return [clip for clip in self.rows if not clip.parents]
+        """For each file, by path, the first row that has it as its own, and so credits it."""
+        own = {clip.path: clip for clip in self.rows[::-1] if not clip.source.parts}
+        return list(own.values())[::-1]
+
+    @property
+    def files(self) -> list[File]:
+        """Every file that the clips are made from, by path."""
+        return [clip.source.files[0] for clip in self.recordings]
 
     def encode(self) -> bytes:
-        return msgspec.json.Encoder().encode_lines([self.header, *self.rows])
+        """In the lowest format that can hold it, so that as many colleagues as possible can."""
+        rows = [clip.to_row() for clip in self.clips]
+        rows += [clip.to_row(parent_only=True) for clip in self.parents_only]
+        rows.sort(key=lambda row: (row.path, *(row.source or {}).values()))
+        header = self.header
+        if (
+            header.task == _implied_task(self.clips)
+            and (header.sides_bind or not header.derived_from)
+            and all(row.fits_format_1 for row in rows)
+        ):
+            header = replace(header, format=1)
+        return msgspec.json.Encoder().encode_lines([header, *rows])
 
 
-def _identity(clip: Clip) -> bytes:
-    return msgspec.json.encode(
-        (clip.sha256, clip.label, clip.label2, clip.group, clip.cv, clip.holdout, clip.grouped)
-    )
+def _implied_task(clips: Sequence[Clip]) -> str:
+    """What a manifest means that doesn't state its task."""
+    return "pairs" if any(len(clip.labels) > 1 for clip in clips) else "single"
 
 
-class _Versioned(Struct):
-    format: int
-
-
-def decode_versioned(content: bytes, kind: type[Document], newest: int, where: object) -> Document:
-    """Parse a JSON document that has a `format` number, unless that is newer than we know."""
-    try:
-        found = msgspec.json.decode(content, type=_Versioned).format
-        if found > newest:
-            raise InstbenchError(
-                f"{where} has format {found}, and this instbench reads up to format {newest}. "
-                "Upgrade instbench."
-            )
-        return msgspec.json.decode(content, type=kind)
-    except (ValueError, RecursionError) as error:
-        raise _damaged(where, error) from None
+def _digest_line(clip: Clip) -> bytes:
+    first, second, *more = *clip.labels, "", ""
+    line = (clip.source.id, first, second, clip.group, clip.cv, clip.holdout, clip.grouped)
+    if len(more) > 2 or clip.absent is not None:
+        return msgspec.json.encode((*line, clip.labels[2:], clip.absent))
+    return msgspec.json.encode(line)
 
 
 def decode_header(line: bytes, where: object) -> Header:
@@ -183,38 +126,60 @@ def decode_manifest(content: bytes, where: object) -> Manifest:
     first_line, _, lines = content.partition(b"\n")
     header = decode_header(first_line, where)
     try:
-        rows = msgspec.json.Decoder(Clip).decode_lines(lines)
-    except (ValueError, RecursionError) as error:
-        raise _damaged(where, error) from None
-    manifest = Manifest.of(header, rows)
-    if manifest.header != header:
-        raise _damaged(where, "its rows don't match its digest and count")
-    if fault := find_fault(manifest):
-        raise _damaged(where, fault)
+        manifest = Manifest.of(header, *_clips(msgspec.json.Decoder(Row).decode_lines(lines)))
+        if (manifest.header.digest, manifest.header.clips) != (header.digest, header.clips):
+            raise ValueError("its rows don't match its digest and count")
+        if fault := find_fault(manifest):
+            raise ValueError(fault)
+    except (ValueError, RecursionError, UsageError) as error:
+        raise damaged(where, error) from None
     return manifest
+
+
+def _clips(rows: list[Row]) -> tuple[list[Clip], list[Clip]]:
+    """The clips, and the rows that are only parents."""
+    has_parents = any(row.parents for row in rows)
+    parts: dict[str, Source] = {}
+    clips: list[Clip] = []
+    parents_only: list[Clip] = []
+    for row in sorted(rows, key=lambda row: bool(row.parents)) if has_parents else rows:
+        try:
+            source = source_of(row, parts)
+        except ValueError as error:
+            raise ValueError(f"{row.path}: {error}") from None
+        if has_parents and not row.parents:
+            parts.setdefault(source.id, source)
+        (parents_only if row.parent_only else clips).append(Clip.from_row(row, source))
+    return clips, parents_only
 
 
 def find_fault(manifest: Manifest) -> str | None:
     """What makes a manifest unusable, if anything does."""
-    rows = manifest.clips + manifest.parents_only
+    rows, task = manifest.clips + manifest.parents_only, manifest.task
     if not manifest.clips:
         return "it has no clips"
     if len(manifest.class_counts) > MAX_CLASSES:
         return f"it has {len(manifest.class_counts):,} classes, and the limit is {MAX_CLASSES:,}"
-    if len({clip.path for clip in rows}) < len(rows):
-        return "two clips have the same path"
-    files = {clip.sha256 for clip in rows if not clip.parents}
-    for clip in rows:
-        if _ESCAPING_PATH.search(clip.path):
-            return f"the path {clip.path!r} leaves the dataset's folder"
-        if clip.parents and not files.issuperset(parent.sha256 for parent in clip.parents):
-            return f"a parent of {clip.path} is not listed"
-        if clip.parents and not (len(clip.parents) == 2 and manifest.header.derived_from):
-            return f"{clip.path} is not a mixture of two clips of a named dataset"
+    paths = {clip.path for clip in rows}
+    if len(paths) < len(rows) and (fault := _shared_path_fault(rows)):
+        return fault
+    if escaping := next(filter(_ESCAPING_PATH.search, paths), None):
+        return f"the path {escaping!r} leaves the dataset's folder"
+    if "" in paths:
+        return "a clip has no path"
+    for labels in {clip.labels for clip in manifest.clips}:
+        if len(labels) not in task.label_counts:
+            clip = next(clip for clip in manifest.clips if clip.labels == labels)
+            return (
+                f"{clip.name} has {count(len(labels), 'label')} ({some(labels)}), and the task "
+                f"{task.name} is {task.description}"
+            )
     return None
 
 
-def _damaged(where: object, cause: object) -> InstbenchError:
-    return InstbenchError(
-        f"{where} is damaged or was edited: {cause}. Restore it, or get a fresh copy."
-    )
+def _shared_path_fault(rows: Sequence[Clip]) -> str | None:
+    if len({clip.name for clip in rows}) < len(rows):
+        return "two clips have the same path"
+    if len({(clip.path, clip.source.files) for clip in rows}) > len({clip.path for clip in rows}):
+        return "one path names two different files"
+    return None

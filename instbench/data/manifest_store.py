@@ -8,7 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from instbench.data.manifest import Header, Manifest, decode_header, decode_manifest, find_fault
+from instbench.data.manifest import Manifest, decode_header, decode_manifest, find_fault
+from instbench.data.rows import Header
 from instbench.data.versions import compare, next_version, version_key
 from instbench.errors import InstbenchError, UsageError, unknown_name
 from instbench.files import write_file
@@ -82,7 +83,7 @@ def publish(
         raise InstbenchError(f"Can't build {draft.header.name}: {fault}. Check the labels.")
     if previous:
         draft = _numbered(draft, previous.header.version)
-        if draft == previous and not afresh:
+        if draft.encode() == previous.encode() and not afresh:
             log.info("Nothing has changed since %s.", previous)
         else:
             changes = compare(previous, draft)

@@ -6,10 +6,13 @@ from itertools import combinations, cycle, islice
 
 from msgspec.structs import replace
 
-from instbench.audio.mixing import RATE, RENDERER_VERSION
+from instbench.audio.mixing import RENDERER_VERSION
 from instbench.data import manifest_store
+from instbench.data.clip import Clip
 from instbench.data.dataset import Dataset
-from instbench.data.manifest import Clip, Derivation, Header, Manifest, Parent
+from instbench.data.manifest import Manifest
+from instbench.data.rows import Derivation, Header
+from instbench.data.sources.mixture import Mixture
 from instbench.data.splits import straddling
 from instbench.errors import InstbenchError, UsageError
 from instbench.files import sha256
@@ -45,11 +48,13 @@ def mix(
         raise InstbenchError(f"{source} has too few test clips to make a mixture. Add clips.")
     if len(train) < train_mixtures or len(test) < test_mixtures:
         log.warning("The clips allow %d training and %d test mixtures.", len(train), len(test))
-    heard = {parent.sha256 for mixture in test for parent in mixture.parents}
-    parents = [replace(clip, parent_only=True) for clip in sides["test"] if clip.sha256 in heard]
-    derivation = Derivation(source.name, source.digest, RENDERER_VERSION)
-    header = Header(name=name, seed=seed, derived_from=derivation)
-    draft = Manifest.of(header, [*sides["train"], *train, *test, *parents])
+    heard = {part.id for mixture in test for part in mixture.source.parts}
+    parents = [clip for clip in sides["test"] if clip.id in heard]
+    derivation = Derivation(
+        source.name, source.digest, RENDERER_VERSION, source.manifest.header.lineage[1:]
+    )
+    header = Header(name=name, task="pairs", seed=seed, derived_from=derivation)
+    draft = Manifest.of(header, [*sides["train"], *train, *test], parents)
     with manifest_store.exclusive(source.workspace):
         return manifest_store.publish(
             source.workspace, draft, manifest_store.newest_manifest(source.workspace, name)
@@ -59,8 +64,8 @@ def mix(
 def _check_source(source: Dataset, name: str) -> None:
     if name == source.name:
         raise UsageError(f"Give the mixtures their own name, such as {name}-pairs.")
-    if source.has_pairs:
-        raise InstbenchError(f"{source} already has pairs. Mix a single-instrument dataset.")
+    if source.task.label_counts[-1] > 1:
+        raise InstbenchError(f"{source} has {source.task.description}. Mix a dataset with one.")
     if len(source.classes) < 3:
         raise InstbenchError(f"{source} has under three classes, so no pair can be held out.")
     for split in source.manifest.header.official:
@@ -95,7 +100,7 @@ def draw_mixtures(
 
     Each clip in turn gets a partner chosen by hash. `fits` may look only at class and fold.
     """
-    shuffled = sorted(singles, key=lambda clip: sha256(salt + clip.sha256))
+    shuffled = sorted(singles, key=lambda clip: sha256(salt + clip.id))
     kinds = defaultdict(list)
     for clip in shuffled:
         kinds[clip.label, clip.grouped].append(clip)
@@ -110,9 +115,7 @@ def draw_mixtures(
         draw, choice = divmod(int(sha256(f"{salt}/{turn}"), 16), len(partners[kind]))
         second = partners[kind][choice]
         if first.recording != second.recording:
-            mixtures.setdefault(
-                frozenset((first.sha256, second.sha256)), _mixture(first, second, draw)
-            )
+            mixtures.setdefault(frozenset((first.id, second.id)), _mixture(first, second, draw))
         if len(mixtures) == number:
             break
     return list(mixtures.values())
@@ -122,18 +125,12 @@ def _mixture(first: Clip, second: Clip, draw: int) -> Clip:
     first, second = sorted((first, second), key=lambda clip: clip.label)
     steps = 20 * _GAIN_DB + 1
     tenths = [step - 10 * _GAIN_DB for step in divmod(draw % steps**2, steps)]
-    identity = sha256(
-        f"mixture {RENDERER_VERSION} {first.sha256} {tenths[0]} {second.sha256} {tenths[1]}"
-    )
+    mixture = Mixture(((first.source, tenths[0]), (second.source, tenths[1])))
     return Clip(
-        path=f"mixtures/{identity[:16]}.wav",
-        label=first.label,
-        label2=second.label,
+        f"mixtures/{mixture.id[:16]}.wav",
+        mixture,
+        (first.label, second.label),
         group="+".join(sorted({first.group, second.group} - {""})),
         holdout=first.holdout,
         grouped=first.grouped,
-        sha256=identity,
-        sample_rate=RATE,
-        channels=1,
-        parents=(Parent(first.sha256, tenths[0] / 10), Parent(second.sha256, tenths[1] / 10)),
     )

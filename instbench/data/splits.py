@@ -6,8 +6,10 @@ from statistics import median_low
 
 from msgspec.structs import replace
 
-from instbench.data.manifest import Clip, Side, Split
+from instbench.data.clip import Clip
 from instbench.data.placement import Unit, connect, place
+from instbench.data.rows import Side, Split
+from instbench.tasks import Task
 
 SIDES: tuple[Side, Side] = ("train", "test")
 _HOLDOUT_WEIGHTS = (1, 4)
@@ -18,11 +20,11 @@ Folds = list[int | None]
 def fold_numbers(clips: Sequence[Clip | None], split: Split) -> Folds:
     """Each clip's fold. In the hold-out, training is 0 and test is 1."""
     values = [getattr(clip, split, None) for clip in clips]
-    return [value and SIDES.index(value) for value in values] if split == "holdout" else values
+    return [value and int(value == SIDES[1]) for value in values] if split == "holdout" else values
 
 
 def assign_splits(
-    clips: Sequence[Clip], earlier: Sequence[Clip | None], folds: int, seed: int
+    clips: Sequence[Clip], earlier: Sequence[Clip | None], task: Task, folds: int, seed: int
 ) -> list[Clip]:
     """Fill in the folds that `clips` lack. `earlier[i]` is what `clips[i]` was last version."""
 
@@ -31,7 +33,7 @@ def assign_splits(
         if None not in given:
             return given
         known = [old if fold is None else fold for fold, old in zip(given, before, strict=True)]
-        units = _units(clips, keys, known)
+        units = _units(clips, keys, known, task)
         if split == "grouped":
             placeable = _testable_groups(clips, keys, units)
             weights = [1] * _grouped_fold_count(placeable, folds)
@@ -52,7 +54,9 @@ def assign_splits(
     else:
         grouped = fold_numbers(clips, "grouped")
     return [
-        replace(clip, cv=cv[row], holdout=SIDES[holdout[row] or 0], grouped=grouped[row])
+        replace(
+            clip, cv=cv[row], holdout=clip.holdout or SIDES[holdout[row] or 0], grouped=grouped[row]
+        )
         for row, clip in enumerate(clips)
     ]
 
@@ -63,21 +67,22 @@ def group_keys(clips: Sequence[Clip]) -> list[str]:
     return [joined.get(clip.recording, clip.recording) for clip in clips]
 
 
-def fresh_folds(clips: Sequence[Clip], keys: Sequence[Hashable], folds: int) -> Folds:
+def fresh_folds(clips: Sequence[Clip], keys: Sequence[Hashable], task: Task, folds: int) -> Folds:
     """Fresh stratified folds that keep clips with the same key together."""
-    units = _units(clips, keys, [None] * len(clips))
+    units = _units(clips, keys, [None] * len(clips), task)
     place(list(units.values()), [1] * min(folds, len(units)), "inner/")
     return [units[key].fold for key in keys]
 
 
-def _units(clips: Sequence[Clip], keys: Sequence[Hashable], known: Folds) -> dict[Hashable, Unit]:
+def _units(
+    clips: Sequence[Clip], keys: Sequence[Hashable], known: Folds, task: Task
+) -> dict[Hashable, Unit]:
     units: dict[Hashable, Unit] = {}
     votes: dict[Hashable, list[int]] = defaultdict(list)
     for clip, key, fold in zip(clips, keys, known, strict=True):
-        unit = units.get(key) or units.setdefault(key, Unit(clip.sha256, {}))
-        unit.key = min(unit.key, clip.sha256)
-        # Only mixtures are tested in a pair dataset, so they are balanced apart from singles.
-        for stratum in [f"\n{name}" for name in clip.labels] if clip.label2 else clip.labels:
+        unit = units.get(key) or units.setdefault(key, Unit(clip.id, {}))
+        unit.key = min(unit.key, clip.id)
+        for stratum in task.strata(clip):
             unit.counts[stratum] = unit.counts.get(stratum, 0) + 1
         if fold is not None:
             votes[key].append(fold)

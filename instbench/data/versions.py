@@ -4,23 +4,25 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
-from instbench.data.manifest import SPLITS, Clip, Manifest
+from instbench.data.clip import Clip
+from instbench.data.manifest import Manifest
+from instbench.data.rows import SPLITS
 from instbench.errors import count
 
 # From the surest sign of being the same clip to the weakest.
 _MATCH_KEYS: tuple[Callable[[Clip], Hashable], ...] = (
-    lambda clip: (clip.sha256, clip.path),
-    lambda clip: (clip.sha256, clip.labels, clip.group),
-    lambda clip: clip.sha256,
-    lambda clip: clip.path,
+    lambda clip: (clip.id, clip.name),
+    lambda clip: (clip.id, clip.labels, clip.group),
+    lambda clip: clip.id,
+    lambda clip: clip.name,
 )
 
 
 def match_clips(old: Sequence[Clip], new: Sequence[Clip]) -> list[Clip | None]:
     """For each new clip, the old one that it continues."""
     matches: list[Clip | None] = [None] * len(new)
-    waiting = sorted(range(len(new)), key=lambda row: new[row].path)
-    unclaimed = sorted(old, key=lambda clip: clip.path)
+    waiting = sorted(range(len(new)), key=lambda row: new[row].name)
+    unclaimed = sorted(old, key=lambda clip: clip.name)
     for key in _MATCH_KEYS:
         candidates: dict[Hashable, list[Clip]] = defaultdict(list)
         for clip in reversed(unclaimed):
@@ -60,15 +62,15 @@ class Changes:
 
 def compare(old: Manifest, new: Manifest) -> Changes:
     changes = Changes()
-    clips = sorted(new.clips, key=lambda clip: clip.path)
+    clips = sorted(new.clips, key=lambda clip: clip.name)
     matches = match_clips(old.clips, clips)
     for before, after in zip(matches, clips, strict=True):
         if before is None:
-            changes.added.append({"path": after.path})
+            changes.added.append({"path": after.name})
         elif before != after:
             _record(changes, before, after)
-    survivors = {clip.path for clip in matches if clip}
-    changes.removed = [{"path": path} for path in sorted({c.path for c in old.clips} - survivors)]
+    survivors = {clip.name for clip in matches if clip}
+    changes.removed = [{"path": path} for path in sorted({c.name for c in old.clips} - survivors)]
     return changes
 
 
@@ -77,15 +79,15 @@ def _record(changes: Changes, before: Clip, after: Clip) -> None:
         (changes.relabelled, " + ".join(before.labels), " + ".join(after.labels)),
         (changes.regrouped, before.group, after.group),
         (changes.renamed, before.path, after.path),
-        (changes.changed, before.sha256, after.sha256),
+        (changes.changed, before.id, after.id),
     ):
         if was != now:
-            entries.append({"path": after.path, "from": was, "to": now})
+            entries.append({"path": after.name, "from": was, "to": now})
     for split in SPLITS:
         was, now = getattr(before, split), getattr(after, split)
         # Gaining a first fold, as when a split becomes possible, is not a move.
         if was is not None and was != now:
-            changes.moved.append({"path": after.path, "split": split, "from": was, "to": now})
+            changes.moved.append({"path": after.name, "split": split, "from": was, "to": now})
 
 
 def version_key(version: str) -> tuple[int, ...]:

@@ -9,22 +9,21 @@ from typing import Any
 import numpy as np
 
 from instbench.data.dataset import Dataset
-from instbench.data.manifest import Split
 from instbench.data.manifest_store import manifest_files, read_header
+from instbench.data.rows import SPLITS
 from instbench.errors import InstbenchError, UsageError, unknown_name
-from instbench.evaluation.metrics import Scored
-from instbench.evaluation.results import decode_result, result_files
-from instbench.evaluation.statistics import cells_of, holm, sign_flip_p_value
+from instbench.evaluation.protocol import Protocol, protocol_of
+from instbench.evaluation.results import TRANSFER, decode_result, result_files
+from instbench.evaluation.scored import Scored
+from instbench.evaluation.statistics import SIGNIFICANCE, against_leader
 from instbench.progress import log
-
-SIGNIFICANCE = 0.05
 
 
 @dataclass(eq=False)
 class Row:
-    """One method's results, by split."""
+    """One method's results, by column."""
 
-    results: dict[Split, Scored] = field(default_factory=dict)
+    results: dict[str, Scored] = field(default_factory=dict)
 
     @property
     def first(self) -> Scored:
@@ -45,75 +44,76 @@ class Row:
             (bool(shared) or other.first.origin != "imported")
             and self.first.result.method == other.first.result.method
             and all((self.results[s].guesses == other.results[s].guesses).all() for s in shared)
+            and all(np.isclose(self.results[s].rank_key, other.results[s].rank_key) for s in shared)
         )
 
 
 @dataclass(frozen=True)
 class Board:
     dataset: Dataset
-    # The first is the one that ranks.
-    splits: list[Split]
+    # A split, or a training set for which this is a second test set, by title. The first ranks.
+    columns: dict[str, Protocol]
     rows: list[Row]
 
-    def ranked(self, split: Split) -> list[Scored]:
-        """The results on one split, the lowest error first."""
-        entries = [row.results[split] for row in self.rows if split in row.results]
-        return sorted(entries, key=lambda each: each.error)
+    def ranked(self, column: str) -> list[Scored]:
+        """The results in one column, the best first."""
+        entries = [row.results[column] for row in self.rows if column in row.results]
+        return sorted(entries, key=lambda each: each.rank_key)
 
     @cached_property
     def p_values(self) -> dict[Scored, float]:
-        """Against the split's leader, corrected for the number of rows. The leader's is 1."""
+        """Against the column's lowest error, which has 1. Absent where no test is possible."""
         p_values: dict[Scored, float] = {}
-        for split in self.splits:
-            leader, *others = self.ranked(split)
-            units = self._units(leader)
-            raw = [sign_flip_p_value(np.bincount(units, o.losses - leader.losses)) for o in others]
-            p_values |= {leader: 1.0, **dict(zip(others, holm(raw), strict=True))}
+        for column, protocol in self.columns.items():
+            entries = self.ranked(column)
+            if found := against_leader(np.array([e.losses for e in entries]), protocol.units):
+                p_values |= dict(zip(entries, found, strict=True))
         return p_values
 
-    def _units(self, scored: Scored) -> Any:
-        """What a test may treat as independent: groups on `grouped`, otherwise recordings."""
-        if scored.result.split == "grouped":
-            return cells_of(self.dataset.group_numbers[scored.rows])[1]
-        numbers: dict[str, int] = {}
-        clips = self.dataset.clips
-        return [numbers.setdefault(clips[row].recording, len(numbers)) for row in scored.rows]
+    def is_tested(self, column: str) -> bool:
+        return self.ranked(column)[0] in self.p_values
 
     def ties_leader(self, scored: Scored) -> bool:
-        return self.p_values[scored] >= SIGNIFICANCE
+        return self.p_values.get(scored, 0) >= SIGNIFICANCE
 
     @property
     def caveats(self) -> list[str]:
-        return [caveat for split in self.splits for caveat in self.dataset.caveats(split)]
+        return [caveat for protocol in self.columns.values() for caveat in protocol.caveats]
 
     def summaries(self) -> list[dict[str, Any]]:
         return [
-            each.summary() | {"p_value": self.p_values[each], "ties_leader": self.ties_leader(each)}
-            for split in self.splits
-            for each in self.ranked(split)
+            each.summary()
+            | {"p_value": self.p_values.get(each), "ties_leader": self.ties_leader(each)}
+            for column in self.columns
+            for each in self.ranked(column)
         ]
 
 
-def stored_results(dataset: Dataset) -> list[Scored]:
+def stored_results(dataset: Dataset, recipe: str = "") -> list[Scored]:
     """Every sound result on the dataset's digest and, if it is a subset, on its classes."""
     whole = Dataset(dataset.workspace, dataset.manifest) if dataset.subset else dataset
     subsets = {dataset.subset: dataset}
+    # Results that are judged alike share one protocol.
+    protocols: dict[str, Protocol] = {}
     scored = []
-    for origin, path in result_files(dataset.workspace, dataset.manifest.header):
+    for origin, path in result_files(dataset.workspace, dataset.manifest.header, recipe):
         try:
             result = decode_result(path.read_bytes(), "it")
+            if dataset.subset not in ((), result.classes) or recipe not in ("", result.recipe):
+                continue
             if result.classes not in subsets:
                 subsets[result.classes] = whole.only(result.classes)
-            if dataset.subset in ((), result.classes):
-                scored.append(Scored.of(subsets[result.classes], result, origin))
+            key = repr((result.classes, result.split, result.trained_on))
+            protocols.setdefault(key, protocol_of(subsets[result.classes], result))
+            scored.append(Scored.of(protocols[key], result, origin))
         except InstbenchError as error:
             log.warning("Leaving out %s: %s", path, error)
     return scored
 
 
-def boards(dataset: Dataset, splits: Iterable[Split] = ()) -> list[Board]:
+def boards(dataset: Dataset, splits: Iterable[str] = ()) -> list[Board]:
     """The board for all classes comes first."""
-    wanted = list(dict.fromkeys(splits))
+    wanted = _checked(splits)
     by_subset: dict[tuple[str, ...], list[Scored]] = {}
     for scored in stored_results(dataset):
         if not wanted or scored.result.split in wanted:
@@ -121,16 +121,32 @@ def boards(dataset: Dataset, splits: Iterable[Split] = ()) -> list[Board]:
     return [_board(results, wanted) for _, results in sorted(by_subset.items())]
 
 
-def _board(results: list[Scored], wanted: list[Split]) -> Board:
-    dataset = results[0].dataset
-    present = {each.result.split for each in results}
-    splits = [split for split in wanted or _usual_order(dataset) if split in present]
+def _checked(splits: Iterable[str]) -> list[str]:
+    wanted, known = list(dict.fromkeys(splits)), (*SPLITS, TRANSFER)
+    for unknown in (split for split in wanted if split not in known):
+        raise UsageError(unknown_name("split", unknown, known))
+    return wanted
+
+
+def _columns(results: list[Scored], wanted: list[str]) -> dict[Protocol, str]:
+    """In order, with their titles. Runs that matched classes differently don't compare."""
+    order = wanted or _usual_order(results[0].dataset)
+    protocols = dict.fromkeys(each.protocol for each in results)
+    titles: dict[Protocol, str] = {}
+    for protocol in sorted(protocols, key=lambda each: (order.index(each.split), each.title)):
+        earlier = sum(other.title == protocol.title for other in titles)
+        titles[protocol] = protocol.title + f" ({earlier + 1})" * bool(earlier)
+    return titles
+
+
+def _board(results: list[Scored], wanted: list[str]) -> Board:
+    titles = _columns(results, wanted)
     drafts: dict[tuple[str, bytes], list[Row]] = {}
     for each in results:
         same = drafts.setdefault((each.origin, each.result.method), [Row()])
-        if each.result.split in same[-1].results:
+        if titles[each.protocol] in same[-1].results:
             same.append(Row())
-        same[-1].results[each.result.split] = each
+        same[-1].results[titles[each.protocol]] = each
     rows: list[Row] = []
     for draft in (row for same in drafts.values() for row in same):
         if twin := next(
@@ -139,35 +155,40 @@ def _board(results: list[Scored], wanted: list[Split]) -> Board:
             twin.results = draft.results | twin.results
         else:
             rows.append(draft)
+    columns = {title: protocol for protocol, title in titles.items()}
 
     def rank(row: Row) -> tuple[list[float], str]:
-        return [row.results[s].error if s in row.results else np.inf for s in splits], row.name
+        return [row.results[c].rank_key if c in row.results else np.inf for c in columns], row.name
 
-    return Board(dataset, splits, sorted(rows, key=rank))
+    return Board(results[0].dataset, columns, sorted(rows, key=rank))
 
 
-def results_of(dataset: Dataset, name: str, splits: Iterable[Split] = ()) -> list[Scored]:
-    """A recipe's results, by split; within one, the reference, imported ones, then this one's."""
-    stored, wanted = stored_results(dataset), set(splits)
-    found = [each for each in stored if each.result.recipe == name]
+def results_of(dataset: Dataset, name: str, splits: Iterable[str] = ()) -> list[Scored]:
+    """A recipe's results, by column. Within one, the result to prefer comes last."""
+    found, wanted = stored_results(dataset, name), _checked(splits)
     if not found:
-        names = {each.result.recipe for each in stored}
+        names = {each.result.recipe for each in stored_results(dataset)}
         raise UsageError(
             f"{unknown_name('result', name, names)} "
             f"To make one: instbench run recipe {name} -d {dataset.manifest}"
         )
     subset = min(each.result.classes for each in found)
     found = [each for each in found if each.result.classes == subset]
-    if absent := sorted(wanted - {each.result.split for each in found}):
-        raise InstbenchError(f"{name} has no {absent[0]} result. Run it with --split {absent[0]}.")
-    splits = [split for split in _usual_order(dataset) if not wanted or split in wanted]
-    origins = ["reference", "imported", "local"]
-    found.sort(key=lambda each: origins.index(each.origin))
-    return [each for split in splits for each in found if each.result.split == split]
+    if absent := sorted(set(wanted) - {each.result.split for each in found}):
+        how = "--test-on" if absent[0] == TRANSFER else f"--split {absent[0]}"
+        raise InstbenchError(f"{name} has no {absent[0]} result. Run it with {how}.")
+    found = [each for each in found if not wanted or each.result.split in wanted]
+    columns, origins = list(_columns(found, [])), ["reference", "imported", "local"]
+
+    def order(each: Scored) -> tuple[int, bool, bool, int]:
+        fitted = each.result.definition is not None
+        return columns.index(each.protocol), fitted, not each.outdated, origins.index(each.origin)
+
+    return sorted(found, key=order)
 
 
-def _usual_order(dataset: Dataset) -> list[Split]:
-    return list(dict.fromkeys([*dataset.default_splits, "grouped", "cv", "holdout"]))
+def _usual_order(dataset: Dataset) -> list[str]:
+    return list(dict.fromkeys([*dataset.default_splits, "grouped", "cv", "holdout", TRANSFER]))
 
 
 def versions_with_other_results(dataset: Dataset) -> list[str]:

@@ -1,24 +1,49 @@
 """Matching a recipe with a dataset, and gathering what its training needs."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, Literal
 
 import msgspec
 import numpy as np
 
 from instbench.arrays import Fold, Ints
+from instbench.data.clip import Clip
 from instbench.data.dataset import Dataset
 from instbench.data.labels import resolve_classes
-from instbench.data.manifest import Clip
+from instbench.data.mixing import draw_mixtures
 from instbench.data.splits import fresh_folds, group_keys
 from instbench.errors import DoesNotFit, InstbenchError, UsageError, some, unknown_name
-from instbench.evaluation.recipes import Recipe, load_recipe
+from instbench.evaluation.protocol import targets_as
+from instbench.evaluation.recipes import Recipe, load_recipe, recipe_files
+from instbench.evaluation.results import decode_result, result_files
 from instbench.evaluation.training import Extras, Trainer
-from instbench.features.registry import FeatureSet
+from instbench.features.registry import BUILT_IN_FEATURES, Extractor
 from instbench.features.store import FeatureTable, feature_table, resolve_features
+from instbench.features.variations import augmentation
+from instbench.models.fitted import FeatureDefinition
 from instbench.models.registry import ModelMaker, check_parameters, find_model
 from instbench.progress import log
+from instbench.tasks import task_named
+from instbench.tasks.base import positions_of
+
+# How a recipe names a function or an estimator that was passed in Python.
+GIVEN = "python:"
+
+
+def find_recipe(dataset: Dataset, name: str) -> Recipe:
+    """A recipe's file or, failing that, the recipe inside the dataset's results of that name."""
+    workspace, stored = dataset.workspace, {}
+    if name not in recipe_files(workspace):
+        for _, path in result_files(workspace, dataset.manifest.header, f"{name}."):
+            result = decode_result(path.read_bytes(), path)
+            if result.recipe == name and result.definition:
+                stored[result.definition.method] = result.definition
+    if len(stored) > 1:
+        raise InstbenchError(
+            f"The results called {name} come from {len(stored)} different recipes. "
+            f"`instbench rerun {name}` runs each of them."
+        )
+    return stored.popitem()[1] if stored else load_recipe(workspace, name)
 
 
 @dataclass(frozen=True)
@@ -28,134 +53,179 @@ class Plan:
     name: str
     recipe: Recipe
     dataset: Dataset
-    features: FeatureSet
+    features: Extractor
     maker: ModelMaker
 
     @classmethod
     def named(cls, dataset: Dataset, name: str) -> "Plan":
-        return cls.of(dataset, name, load_recipe(dataset.workspace, name))
+        return cls.of(dataset, name, find_recipe(dataset, name))
 
     @classmethod
-    def of(cls, dataset: Dataset, name: str, recipe: Recipe) -> "Plan":
-        if recipe.task != dataset.manifest.task:
-            kinds = {"single": "one instrument a clip", "pairs": "two instruments a clip"}
-            raise DoesNotFit(
-                f"It is for {kinds[recipe.task]}, and {dataset} has {kinds[dataset.manifest.task]}."
-            )
-        try:
-            # Classes chosen by the caller narrow the recipe's own.
-            if recipe.classes and dataset.subset:
-                own = resolve_classes(recipe.classes, list(dataset.manifest.class_counts))
-                resolve_classes(dataset.subset, own)
-            else:
-                dataset = dataset.only(recipe.classes)
-        except UsageError:
-            raise DoesNotFit(
-                f"It is for the classes {some(recipe.classes)}, which don't fit {dataset}."
-            ) from None
-        features = resolve_features(dataset, recipe.features, recipe.feature_params)
-        maker = find_model(dataset.workspace, recipe.model)
-        limit = recipe.max_training_rows or maker.most_rows
-        if limit and (rows := len(dataset) * (1 + recipe.augment) + recipe.remix) > limit:
-            raise DoesNotFit(
-                f"It would train on up to {rows:,} rows, and its model is too slow past "
-                f"{limit:,}. Use a linear recipe such as mfcc-logistic, or raise "
-                "max_training_rows in the recipe."
-            )
+    def of(
+        cls,
+        dataset: Dataset,
+        name: str,
+        recipe: Recipe,
+        features: Extractor | None = None,
+        maker: ModelMaker | None = None,
+    ) -> "Plan":
+        """`features` and `maker` stand for what the recipe names, if that was passed in Python."""
+        for given, wanted in ((features, recipe.features), (maker, recipe.model)):
+            if not given and wanted.startswith(GIVEN):
+                raise DoesNotFit(f"{wanted} was passed in Python, so only that program can run it.")
+        _check_task(recipe, dataset)
+        dataset = _narrowed(dataset, recipe)
+        features = features or resolve_features(dataset, recipe.features, recipe.feature_params)
+        maker = maker or find_model(dataset.workspace, recipe.model)
+        _check_size(recipe, dataset, maker)
         return cls(name, recipe, dataset, features, maker)
 
-    @property
-    def folds_run_on(self) -> Literal["threads", "processes"]:
-        return "threads" if self.maker.suits_threads else "processes"
-
-    def prepare(self, recompute: bool = False) -> tuple[Trainer, FeatureTable]:
-        """Get the features, and make the model."""
-        # Making the model imports scikit-learn, which takes a second that the workers can use.
-        model = cache(self._make_model)
-        table = feature_table(self.dataset, self.features, recompute, meanwhile=model)
+    def prepare(
+        self, recompute: bool = False, labels: dict[str, str] | None = None
+    ) -> tuple[Trainer, FeatureTable]:
+        """Get all that training needs. `labels` renames classes, and may merge them."""
+        dataset, table = self.dataset, self._checked_table(recompute)
         log.info("%s: %s.", self.name, table.provenance())
         for unknown in sorted(set(self.recipe.columns) - set(table.columns)):
             raise UsageError(
                 unknown_name(f"column of {table.features.name}", unknown, table.columns)
             )
         columns = sorted(set(map(table.columns.index, self.recipe.columns)))
+        labels = labels or {name: name for name in dataset.classes}
+        classes = tuple(sorted(set(labels.values())))
+        targets = targets_as(dataset, labels, classes)
         trainer = Trainer(
-            self._with_resolved_prior(),
-            model(),
+            self.name,
+            self._with_resolved_prior(labels),
+            self.maker,
+            FeatureDefinition(self.features.name, self.features.params, self.features.fingerprint),
+            dataset.task,
+            classes,
             table.values,
-            self.dataset.labels,
-            self.dataset.group_numbers[:, 0],
+            targets,
+            dataset.group_numbers[:, 0],
             tuple(columns or range(len(table.columns))),
-            (*self._variants(recompute), *self._remixes(recompute)),
+            (*self._variants(recompute, targets), *self._remixes(recompute, labels, classes)),
         )
         return trainer, table
 
-    def _make_model(self) -> Any:
+    def _checked_table(self, recompute: bool) -> FeatureTable:
+        """The features, once the model's parameters are known to exist."""
+        with ThreadPoolExecutor(1) as pool:
+            # Making a model imports scikit-learn, a second in which features can be computed.
+            checked = pool.submit(self._check_model)
+            if not (self.maker.kind and self.features.name in BUILT_IN_FEATURES):
+                checked.result()  # A plugin's imports must not race with that.
+            table = feature_table(self.dataset, self.features, recompute)
+        checked.result()
+        return table
+
+    def _check_model(self) -> None:
         model = self.maker.make(self.recipe.params)
         check_parameters(self.recipe.model, self.recipe.grid, model.get_params())
-        if self.recipe.task == "pairs":
-            from instbench.tasks.estimators.pairs import as_pair_model
 
-            return as_pair_model(model)
-        return model
-
-    def _with_resolved_prior(self) -> Recipe:
-        """A prior's labels as the dataset spells them."""
+    def _with_resolved_prior(self, labels: dict[str, str]) -> Recipe:
+        """A prior's labels as the model's classes are spelt."""
         if not isinstance(prior := self.recipe.prior, dict):
             return self.recipe
-        classes = list(self.dataset.manifest.class_counts)
-        shares = {resolve_classes([name], classes)[0]: share for name, share in prior.items()}
-        if sum(shares.get(name, 0) > 0 for name in self.dataset.classes) < 2:
+        shares: dict[str, float] = {}
+        for name, share in prior.items():
+            [own] = resolve_classes([name], list(self.dataset.manifest.class_counts))
+            if own in labels:
+                shares[labels[own]] = shares.get(labels[own], 0) + share
+        if sum(share > 0 for share in shares.values()) < 2:
             raise InstbenchError("The prior must give a share above 0 to at least two classes.")
         return msgspec.structs.replace(self.recipe, prior=shares)
 
-    def variant_features(self) -> list[FeatureSet]:
-        if not self.recipe.augment:
-            return []
-        from instbench.features.variations import augmentation
-
+    def variant_features(self) -> list[Extractor]:
         return [self.features.varied(augmentation(n)) for n in range(self.recipe.augment)]
 
-    def _variants(self, recompute: bool) -> list[Extras]:
+    def _variants(self, recompute: bool, targets: Ints) -> list[Extras]:
         rows = np.arange(len(self.dataset))[:, np.newaxis]
         tables = [feature_table(self.dataset, each, recompute) for each in self.variant_features()]
-        return [Extras(table.values, self.dataset.labels, rows) for table in tables]
+        return [Extras(table.values, targets, rows) for table in tables]
 
     def remix_clips(self) -> list[Clip]:
         """One pool serves every fold, which takes the mixtures of its own training clips."""
         if not self.recipe.remix:
             return []
-        from instbench.data.mixing import draw_mixtures
-
-        singles = [clip for clip in self.dataset.clips if not clip.label2]
+        singles = [clip for clip in self.dataset.clips if len(clip.labels) == 1]
         if not (mixtures := draw_mixtures(singles, self.recipe.remix, "remix")):
             raise DoesNotFit(f"It mixes single clips, and {self.dataset} has too few.")
         return mixtures
 
-    def _remixes(self, recompute: bool) -> list[Extras]:
+    def _remixes(
+        self, recompute: bool, labels: dict[str, str], classes: tuple[str, ...]
+    ) -> list[Extras]:
         if not (mixtures := self.remix_clips()):
             return []
-        singles = {clip.sha256: row for row, clip in enumerate(self.dataset.clips)}
+        rows = {clip.id: row for row, clip in enumerate(self.dataset.clips)}
+        places = positions_of(classes)
+        positions = {own: places[name] for own, name in labels.items()}
         return [
             Extras(
                 feature_table(self.dataset, self.features, recompute, mixtures).values,
-                np.array([mixture.labels for mixture in mixtures], dtype=object),
-                np.array([[singles[p.sha256] for p in mixture.parents] for mixture in mixtures]),
+                self.dataset.task.targets(mixtures, positions, len(classes)),
+                np.array([[rows[part.id] for part in clip.source.parts] for clip in mixtures]),
             )
         ]
 
     def inner_folds(self, rows: Ints, by_group: bool) -> list[Fold]:
-        """Folds within `rows` for a search, as positions in `rows`. Copies stay together."""
+        """Folds within `rows` for a search. No recording is on both sides of one."""
         if not self.recipe.searches:
             return []
-        clips = [self.dataset.clips[row] for row in rows]
+        dataset, task = self.dataset, self.dataset.task
+        clips = [dataset.clips[row] for row in rows]
         keys = group_keys(clips) if by_group else [clip.recording for clip in clips]
-        numbers = np.array(fresh_folds(clips, keys, self.recipe.inner_folds))
-        folds: list[Fold] = [
-            (np.flatnonzero(numbers != fold), np.flatnonzero(numbers == fold))
-            for fold in np.unique(numbers)
-            if len(set(self.dataset.labels[rows[numbers != fold]])) > 1
-        ]
+        numbers = np.array(fresh_folds(clips, keys, task, self.recipe.inner_folds))
+        units = dataset.group_numbers if by_group else dataset.recording_numbers
+        folds: list[Fold] = []
+        for fold in np.unique(numbers):
+            train, test = rows[numbers != fold], rows[numbers == fold]
+            test = test[task.testable(dataset.targets[test], np.ones(len(dataset.classes), bool))]
+            train = train[~np.isin(units[train], units[test]).any(axis=1)]
+            taught = task.classes_in(dataset.targets[train], len(dataset.classes))
+            if len(test) and taught.sum() >= task.fewest_classes:
+                folds.append((train, test))
         if not folds:
-            raise DoesNotFit(f"{self.dataset} is too small for {self.name}'s inner folds.")
+            raise DoesNotFit(f"{dataset} is too small for {self.name}'s inner folds.")
         return folds
+
+
+def _check_task(recipe: Recipe, dataset: Dataset) -> None:
+    own = task_named(recipe.task)
+    if (recipe.prior or recipe.remix) and not own.takes_prior:
+        raise UsageError(f"A recipe for {own.description} takes no prior and no remix.")
+    if recipe.task not in dataset.task.recipe_tasks:
+        raise DoesNotFit(
+            f"It is for {own.description}, and {dataset} has {dataset.task.description}."
+        )
+
+
+def _narrowed(dataset: Dataset, recipe: Recipe) -> Dataset:
+    """Classes chosen by the caller narrow the recipe's own."""
+    try:
+        if not (recipe.classes and dataset.subset):
+            return dataset.only(recipe.classes)
+        own = resolve_classes(recipe.classes, list(dataset.manifest.class_counts))
+        resolve_classes(dataset.subset, own)
+    except UsageError:
+        raise DoesNotFit(
+            f"It is for the classes {some(recipe.classes)}, which don't fit {dataset}."
+        ) from None
+    return dataset
+
+
+def _check_size(recipe: Recipe, dataset: Dataset, maker: ModelMaker) -> None:
+    advice = "Use a linear recipe such as mfcc-logistic"
+    limit = recipe.max_training_rows or maker.most_rows
+    if limit and (rows := len(dataset) * (1 + recipe.augment) + recipe.remix) > limit:
+        raise DoesNotFit(
+            f"It would train on up to {rows:,} rows, and its model is too slow past {limit:,}. "
+            f"{advice}, or raise max_training_rows in the recipe."
+        )
+    if maker.most_classes and len(dataset.classes) > maker.most_classes:
+        raise DoesNotFit(
+            f"Its model is too slow past {maker.most_classes} classes, and {dataset} has "
+            f"{len(dataset.classes):,}. {advice}."
+        )

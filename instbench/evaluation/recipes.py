@@ -1,5 +1,6 @@
 """Recipes: short TOML files that name features, a model and their parameters."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -18,7 +19,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """See docs/recipes.md for each key."""
 
     description: str = ""
-    task: Literal["single", "pairs"] = "single"
+    task: str = "single"
     features: str
     model: str
     classes: tuple[str, ...] = ()
@@ -35,15 +36,16 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     params: dict[str, Any] = field(default_factory=dict)
     grid: dict[str, Annotated[list[Any], Meta(min_length=1)]] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        if self.task == "single" and (self.remix or self.prior):
-            raise ValueError('remix and prior need task = "pairs"')
-        if self.task == "pairs" and self.searches:
-            raise ValueError('grid and select need task = "single"')
-
     @property
     def searches(self) -> bool:
         return bool(self.grid or self.select)
+
+    @property
+    def method(self) -> bytes:
+        """Equal for recipes that differ only in their words and the order of their keys."""
+        grid = list(self.grid.items())  # Its order breaks ties.
+        words = {"description": "", "designed_on": (), "tuned_on": (), "max_training_rows": None}
+        return msgspec.json.encode((msgspec.structs.replace(self, **words), grid), order="sorted")
 
 
 def recipe_files(workspace: Workspace) -> dict[str, Path]:
@@ -66,21 +68,33 @@ def read_recipe(path: Path) -> Recipe:
         raise InstbenchError(f"{path} is over the limit for a recipe, 1 MiB.")
     try:
         document = msgspec.toml.decode(read_text(path))
-        for key in sorted(set(document) - set(Recipe.__struct_fields__)):
-            raise InstbenchError(f"{path}: {unknown_name('key', key, Recipe.__struct_fields__)}")
-        # Through JSON, so that a recipe read back from a result equals this one.
-        recipe = msgspec.json.decode(msgspec.json.encode(document), type=Recipe)
     except (ValueError, RecursionError) as error:
         raise InstbenchError(f"{path}: {error}.") from None
-    return (
-        with_prior(recipe, recipe.prior, path.parent) if isinstance(recipe.prior, str) else recipe
-    )
+    return recipe_of(document, path, path.parent)
+
+
+def recipe_of(document: Mapping[str, Any], where: object, folder: Path) -> Recipe:
+    """Check a recipe's keys. A prior file's path starts from `folder`."""
+    for key in sorted(set(document) - set(Recipe.__struct_fields__)):
+        raise InstbenchError(f"{where}: {unknown_name('key', key, Recipe.__struct_fields__)}")
+    try:
+        # Through JSON, so that a recipe read back from a result equals this one.
+        content = msgspec.json.encode(dict(document), enc_hook=_plain)
+        recipe = msgspec.json.decode(content, type=Recipe)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InstbenchError(f"{where}: {error}.") from None
+    return with_prior(recipe, recipe.prior, folder) if isinstance(recipe.prior, str) else recipe
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays, as in a grid from `logspace`."""
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"{value!r} is not text, a number or a list")
+    return value.tolist()
 
 
 def with_prior(recipe: Recipe, prior: str, folder: Path) -> Recipe:
     """Set a kind of prior, or a file's shares, which are then part of the recipe itself."""
-    if recipe.task != "pairs":
-        raise UsageError("Only recipes for pairs take a prior.")
     if prior in PRIOR_KINDS:
         return msgspec.structs.replace(recipe, prior=prior)
     if not (path := folder / prior).is_file():
@@ -97,5 +111,5 @@ def save_recipe(workspace: Workspace, name: str, recipe: Recipe) -> Path:
 
 
 def check_new_name(workspace: Workspace, name: str) -> None:
-    if check_name(name, "recipe") in recipe_files(workspace):
+    if check_name(name, "recipe").casefold() in map(str.casefold, recipe_files(workspace)):
         raise UsageError(f"There is already a recipe called {name}. Choose another name.")

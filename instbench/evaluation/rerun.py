@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from instbench.data.dataset import Dataset
 from instbench.errors import InstbenchError
-from instbench.evaluation.metrics import Scored
 from instbench.evaluation.plan import Plan
 from instbench.evaluation.recipes import Recipe
 from instbench.evaluation.runner import evaluate
+from instbench.evaluation.scored import Scored
+
+_SAME_FIGURE = 5e-4
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class Rerun:
     stored_error: float
     error: float
     # Each clip whose answer changed: its `path`, `stored` and `rerun`.
-    differences: list[dict[str, str]]
+    differences: list[dict[str, object]]
     # What is not the same as when the result was made.
     changes: list[str]
 
@@ -34,14 +37,17 @@ def rerun(stored: Sequence[Scored], recompute: bool = False) -> list[Rerun]:
 
 def _rerun(stored: Scored, recipe: Recipe, recompute: bool) -> Rerun:
     old = stored.result
-    plan = Plan.of(stored.dataset, old.recipe, recipe)
-    (new,) = evaluate(plan, [old.split], recompute, refit=True)
-    fresh = Scored.of(plan.dataset, new)
+    plan = Plan.of(_training_set(stored), old.recipe, recipe)
+    (fresh,) = evaluate(plan, [stored.protocol], recompute, refit=True)
+    new = fresh.result
     differences = [
-        {"path": before["path"], "stored": before["prediction"], "rerun": after["prediction"]}
+        {key: value for key, value in before.items() if key not in ("label", "prediction")}
+        | {"stored": before["prediction"], "rerun": after["prediction"]}
         for before, after in zip(stored.answers(), fresh.answers(), strict=True)
         if before != after
     ]
+    # Scores can change the ranking and leave every prediction as it was.
+    same_rank = abs(stored.rank_key - fresh.rank_key) < _SAME_FIGURE
     changes = [
         f"{library} {version} is now {new.libraries[library]}"
         for library, version in old.libraries.items()
@@ -52,11 +58,22 @@ def _rerun(stored: Scored, recipe: Recipe, recompute: bool) -> Rerun:
     changes += ["it used imported features"] * (old.imported_features or new.imported_features)
     return Rerun(
         old.recipe,
-        old.split,
+        stored.protocol.title,
         stored.origin,
-        not differences,
+        same_rank and not differences,
         stored.error,
         fresh.error,
         differences,
         changes,
     )
+
+
+def _training_set(stored: Scored) -> Dataset:
+    if not (source := stored.result.trained_on):
+        return stored.dataset
+    training = Dataset.open(stored.dataset.workspace, f"{source.name}@{source.version}")
+    if training.digest != source.digest:
+        raise InstbenchError(
+            f"It was trained on another {training} than the one here. Import that dataset."
+        )
+    return training.only(source.subset)

@@ -1,217 +1,140 @@
-"""Grid search and greedy feature search, judged by the errors pooled over given folds."""
+"""Grid search and greedy feature search, judged by the losses pooled over given folds."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import product
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.preprocessing import StandardScaler
 
 from instbench.arrays import Floats, Fold, Ints
-from instbench.errors import UsageError, unknown_name
+from instbench.evaluation import svm_shortcuts
+from instbench.evaluation.training import Choice, Setting, Step, Trainer
+from instbench.models.fitted import model_failures
 from instbench.parallel import in_worker, parallel_map
 from instbench.progress import progress_bar
 
 # Among settings that tie, the lowest values of these win, in this order.
 SIMPLER_WHEN_LOWER = ("degree", "C", "gamma")
-# With few candidates left, each runs several folds at once, so that cores don't idle.
-FEWEST_FITS_AT_ONCE = 4
 
 
-@dataclass(frozen=True)
-class Step:
-    """A column that a feature search added or removed, and the error after doing so."""
-
-    column: int
-    error: float
-
-
-@dataclass(frozen=True)
-class Choice:
-    """What a search chose. Its error is optimistic, as the same folds made the choice."""
-
-    params: dict[str, Any]
-    columns: tuple[int, ...]
-    error: float
-    trace: tuple[Step, ...] = ()
+def search(trainer: Trainer, folds: Sequence[Fold]) -> Choice:
+    """The recipe's grid, then its feature search."""
+    judge = _Judge(trainer, folds)
+    choice = _search_grid(judge) if trainer.recipe.grid else Choice({}, trainer.columns, 1)
+    return _search_features(judge, choice.params) if trainer.recipe.select else choice
 
 
-def search_grid(
-    model: Any, grid: Mapping[str, Sequence[Any]], X: Floats, y: Ints, folds: Sequence[Fold]
-) -> Choice:
-    """The setting of `model` with the fewest errors, on features standardised in each fold.
-
-    Ties go to the lowest degree, then C, then gamma. Otherwise the value listed first wins, as it
-    does where those three have values that aren't numbers, such as gamma="scale".
-    """
-    from sklearn.base import clone
-
-    settings = _simplest_first(grid)
-    columns = tuple(range(X.shape[1]))
-    candidates = [_Candidate(clone(model).set_params(**setting), columns) for setting in settings]
-    splits = _splits(X, y, folds)
-    race = _Race(candidates, splits)
-    race.climb_ladders("Grid search")
-    best, errors = race.run("Grid search")
-    return Choice(settings[best], columns, errors / _tested(splits))
-
-
-def search_features(
-    model: Any, direction: Literal["forward", "backward"], X: Floats, y: Ints, folds: Sequence[Fold]
-) -> Choice:
-    """Add or remove the column that leaves the fewest errors, until every step would add errors.
-
-    So a step that ties with the current error is taken. Among columns that tie, the lowest is
-    added or removed. At least one column is always chosen.
-    """
-    if direction not in ("forward", "backward"):
-        raise UsageError(unknown_name("direction", direction, ("forward", "backward")))
-    splits = _splits(X, y, folds)
-    tested = _tested(splits)
-    unmoved = list(range(X.shape[1]))
-    chosen: set[int] = set()
-    current = tested
-    if direction == "backward":
-        chosen = set(unmoved)
-        _, current = _Race([_Candidate(model, tuple(unmoved))], splits).run("All features")
-
-    trace: list[Step] = []
-    while unmoved and (direction == "forward" or len(chosen) > 1):
-        candidates = [_Candidate(model, tuple(sorted(chosen ^ {column}))) for column in unmoved]
-        title = f"{direction.capitalize()} search, step {len(trace) + 1}"
-        best, errors = _Race(candidates, splits).run(title, limit=current)
-        if errors > current:
-            break
-        column, current = unmoved.pop(best), errors
-        chosen ^= {column}
-        trace.append(Step(column, current / tested))
-    return Choice({}, tuple(sorted(chosen)), current / tested, tuple(trace))
+def _search_grid(judge: "_Judge") -> Choice:
+    """Ties go to the lowest degree, then C, then gamma, and otherwise to the value listed first."""
+    columns, grid = judge.trainer.columns, judge.trainer.recipe.grid
+    settings = [Setting(params, columns) for params in _simplest_first(grid)]
+    errors = judge.errors(settings, "Grid search")
+    return Choice(settings[errors.argmin()].params, columns, float(errors.min()))
 
 
 def _simplest_first(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     axes = {name: list(grid[name]) for name in (*SIMPLER_WHEN_LOWER, *grid) if name in grid}
     for name, values in axes.items():
-        if not values:
-            raise UsageError(f"The grid has no values for {name}. List some, or leave it out.")
-        if name in SIMPLER_WHEN_LOWER and not any(isinstance(value, str) for value in values):
+        if name in SIMPLER_WHEN_LOWER and all(isinstance(value, int | float) for value in values):
             values.sort()
     return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
 
 
-class _Candidate(NamedTuple):
-    model: Any
-    columns: tuple[int, ...]
+def _search_features(judge: "_Judge", params: dict[str, Any]) -> Choice:
+    """Add or remove the column that leaves the fewest errors, until every step would add errors.
+
+    So a step that ties with the current error is taken. Among columns that tie, the lowest is
+    added or removed. At least one column is always chosen.
+    """
+    direction, unmoved = judge.trainer.recipe.select or "", list(judge.trainer.columns)
+    chosen: set[int] = set()
+    current = 1.0
+    if direction == "backward":
+        chosen = set(unmoved)
+        current = float(judge.errors([Setting(params, tuple(unmoved))], "All features")[0])
+    trace: list[Step] = []
+    while unmoved and (direction == "forward" or len(chosen) > 1):
+        settings = [Setting(params, tuple(sorted(chosen ^ {column}))) for column in unmoved]
+        errors = judge.errors(settings, f"{direction.capitalize()} search, step {len(trace) + 1}")
+        if errors.min() > current:
+            break
+        column, current = unmoved.pop(errors.argmin()), float(errors.min())
+        chosen ^= {column}
+        trace.append(Step(column, current))
+    return Choice(params, tuple(sorted(chosen)), current, tuple(trace))
 
 
-class _Split(NamedTuple):
-    """A fold, with the scaling learnt from its training rows."""
+class _Trial(NamedTuple):
+    """One piece of work: it gives the summed losses of some settings on one fold."""
 
-    X: Floats
-    y: Ints
-    fold: Fold
-    mean: Floats
-    scale: Floats
-
-    def arrays(self, columns: Sequence[int]) -> tuple[Floats, Ints, Floats, Ints]:
-        """Training features and labels, then test features and labels."""
-        train, test = self.fold
-        scaled = (self.X.take(columns, 1) - self.mean.take(columns)) / self.scale.take(columns)
-        return scaled[train], self.y[train], scaled[test], self.y[test]
+    settings: list[int]
+    work: Callable[[], list[float]]
 
 
-def _splits(X: Floats, y: Ints, folds: Sequence[Fold]) -> list[_Split]:
-    from sklearn.preprocessing import StandardScaler
+class _Judge:
+    """Gives settings their errors. A plain SVC takes short cuts to the same predictions."""
 
-    splits = []
-    for train, test in folds:
-        if len(test):
-            scaler = StandardScaler().fit(X[train])
-            splits.append(_Split(X, y, (train, test), scaler.mean_, scaler.scale_))
-    if not splits:
-        raise UsageError("A search needs at least one fold with clips to test on.")
-    return splits
+    def __init__(self, trainer: Trainer, folds: Sequence[Fold]) -> None:
+        self.trainer, self.folds = trainer, folds
+        self._scalers = [StandardScaler().fit(trainer.training_rows(t)[0]) for t, _ in folds]
+        task, size = trainer.task, len(trainer.classes)
+        self._classes = [int(task.classes_in(trainer.targets[t], size).sum()) for t, _ in folds]
+
+    def errors(self, settings: Sequence[Setting], title: str) -> Floats:
+        trials, losses = self._trials(settings), np.zeros(len(settings))
+        outcomes = parallel_map(_run, trials, self.trainer.runs_on)
+        with progress_bar(title, len(settings) * len(self.folds), "fits", in_worker()) as bar:
+            for trial, lost in zip(trials, outcomes, strict=True):
+                losses[trial.settings] += lost
+                bar.update(len(lost))
+        return losses / sum(len(test) for _, test in self.folds)
+
+    def _trials(self, settings: Sequence[Setting]) -> list[_Trial]:
+        trainer = self.trainer
+        models = [trainer.new_estimator(setting.params) for setting in settings]
+        same_columns = len({setting.columns for setting in settings}) == 1
+        ladders = svm_shortcuts.ladders(models, self._classes) if same_columns else []
+        on_ladders = {number for _, costs in ladders for number in costs}
+        trials = []
+        for fold, scaler in zip(self.folds, self._scalers, strict=True):
+            short_cut = partial(_short_cut_losses, trainer, fold, scaler)
+            for model, costs in ladders:
+                climb = partial(svm_shortcuts.climb, model, list(costs.values()))
+                trials.append(_Trial(list(costs), partial(short_cut, settings[0].columns, climb)))
+            for number, (setting, model) in enumerate(zip(settings, models, strict=True)):
+                if number in on_ladders:
+                    continue
+                if svm_shortcuts.is_plain_svc(model):
+                    predict = partial(svm_shortcuts.predict, model)
+                    trials.append(_Trial([number], partial(short_cut, setting.columns, predict)))
+                else:
+                    trials.append(_Trial([number], partial(_losses, trainer, fold, setting)))
+        return trials
 
 
-def _tested(splits: Sequence[_Split]) -> int:
-    return sum(len(split.fold[1]) for split in splits)
+def _run(trial: _Trial) -> list[float]:
+    return trial.work()
 
 
-def _count_errors(task: tuple[_Candidate, _Split]) -> int:
-    from instbench.evaluation.svm_shortcuts import predict
-
-    (model, columns), split = task
-    train, labels, test, truth = split.arrays(columns)
-    return int((predict(model, train, labels, test) != truth).sum())
+def _losses(trainer: Trainer, fold: Fold, setting: Setting) -> list[float]:
+    train, test = fold
+    guesses = trainer.fit(train, setting, trainer.values[test]).answers(trainer.values[test])[0]
+    return [float(trainer.task.losses(trainer.targets[test], guesses).sum())]
 
 
-@contextmanager
-def _progress(title: str, fits: int) -> Iterator[Callable[[int], object]]:
-    if in_worker():
-        yield lambda _: None
-    else:
-        with progress_bar(title, fits, "fits") as bar:
-            yield bar.update
+def _short_cut_losses(
+    trainer: Trainer,
+    fold: Fold,
+    scaler: Any,
+    columns: Sequence[int],
+    predict: Callable[[Floats, Ints, Floats], Any],
+) -> list[float]:
+    def standardised(values: Floats) -> Floats:
+        return (values.take(columns, 1) - scaler.mean_.take(columns)) / scaler.scale_.take(columns)
 
-
-class _Race:
-    """Finds the candidate with the fewest errors, and stops fitting those that can't be it."""
-
-    def __init__(self, candidates: Sequence[_Candidate], splits: Sequence[_Split]) -> None:
-        self.candidates, self.splits = candidates, splits
-        # By candidate and fold: the errors, which count as 0 until that fit is done.
-        self.errors = np.zeros((len(candidates), len(splits)), int)
-        self.done = np.zeros(self.errors.shape, bool)
-
-    def run(self, title: str, limit: float = np.inf) -> tuple[int, int]:
-        """The first best candidate and its errors, or a figure over `limit` if all exceed that."""
-        with _progress(title, int((~self.done).sum())) as advance:
-            while cells := self._next_cells(limit):
-                tasks = [(self.candidates[row], self.splits[fold]) for row, fold in cells]
-                for cell, errors in zip(cells, parallel_map(_count_errors, tasks), strict=True):
-                    self.errors[cell], self.done[cell] = errors, True
-                    advance(1)
-        totals = self.errors.sum(axis=1)
-        return int(totals.argmin()), int(totals.min())
-
-    def climb_ladders(self, title: str) -> None:
-        """Score together the SVMs that differ only in C. All must use the same columns."""
-        from instbench.evaluation.svm_shortcuts import climb, ladders
-
-        models = [candidate.model for candidate in self.candidates]
-        columns, splits = self.candidates[0].columns, self.splits
-        classes = [len(np.unique(split.y[split.fold[0]])) for split in splits]
-        tasks = [
-            (ladder, fold) for ladder in ladders(models, classes) for fold in range(len(splits))
-        ]
-
-        def score(task: tuple[tuple[Any, dict[int, float]], int]) -> list[int]:
-            (model, costs), fold = task
-            train, labels, test, truth = splits[fold].arrays(columns)
-            predictions = climb(model, list(costs.values()), train, labels, test)
-            return [int((predicted != truth).sum()) for predicted in predictions]
-
-        with _progress(title, sum(len(costs) for (_, costs), _ in tasks)) as advance:
-            for ((_, costs), fold), errors in zip(tasks, parallel_map(score, tasks), strict=True):
-                self.errors[list(costs), fold], self.done[list(costs), fold] = errors, True
-                advance(len(costs))
-
-    def _next_cells(self, limit: float) -> list[tuple[int, int]]:
-        """The candidates and folds to fit next; none once the race is decided."""
-        totals, finished = self.errors.sum(axis=1), self.done.all(axis=1)
-        limit = min([limit, *totals[finished]])
-        racing = np.flatnonzero(~finished & (totals <= limit))
-        if not racing.size:
-            return []
-        if not self.done.any():
-            folds_each = (len(self.splits) + 1) // 2
-        elif not finished.any():
-            # The leader at halfway finishes first, and sets the limit for the others.
-            racing, folds_each = racing[[totals[racing].argmin()]], len(self.splits)
-        else:
-            folds_each = 1 if in_worker() else max(1, FEWEST_FITS_AT_ONCE // len(racing))
-        return [
-            (int(row), fold)
-            for row in racing
-            for fold in np.flatnonzero(~self.done[row])[:folds_each]
-        ]
+    (values, targets, _), test = trainer.training_rows(fold[0]), fold[1]
+    with model_failures(trainer.name):
+        guesses = predict(standardised(values), targets[:, 0], standardised(trainer.values[test]))
+    return (np.atleast_2d(guesses) != trainer.targets[test, 0]).sum(axis=1).tolist()

@@ -23,9 +23,7 @@ CLEAR_OF_BOUND = 0.75
 
 
 def predict(model: Any, train: Floats, labels: Ints, test: Floats) -> Ints:
-    """What a copy of `model`, of any kind, predicts for `test` once fitted."""
-    if not _is_plain_svc(model):
-        return clone(model).fit(train, labels).predict(test)
+    """What a copy of a plain SVC predicts for `test` once fitted."""
     # libsvm groups rows by class anyway; this way it reads the kernel matrix in runs.
     order = labels.argsort(kind="stable")
     svm, train, test = _precomputed(model, train[order], test)
@@ -41,7 +39,7 @@ def ladders(models: Sequence[Any], classes: Sequence[int]) -> list[tuple[Any, di
         return []
     shared, rungs = {}, defaultdict[str, dict[int, float]](dict)
     for position, model in enumerate(models):
-        if not _is_plain_svc(model) or model.class_weight or model.break_ties:
+        if not is_plain_svc(model) or model.class_weight or model.break_ties:
             continue
         gamma, cost = model.gamma, model.C
         if model.kernel == "poly" and model.coef0 == 0 and not isinstance(gamma, str):
@@ -78,11 +76,13 @@ def climb(
     return [classes[votes[cost].argmax(axis=1)] for cost in costs]
 
 
-def _is_plain_svc(model: Any) -> bool:
+def is_plain_svc(model: Any) -> bool:
     """Whether the short cuts apply. Invalid settings don't, so that scikit-learn reports them."""
     return (
         type(model) is SVC
         and model.kernel in ("linear", "poly", "rbf")
+        and model.class_weight
+        in (None, "balanced")  # Others name the labels, which are renumbered.
         and isinstance(model.degree, Integral)
         and all(isinstance(value, Real) for value in (model.C, model.coef0))
         and (isinstance(model.gamma, Real) or model.gamma in ("scale", "auto"))

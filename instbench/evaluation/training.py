@@ -1,13 +1,40 @@
-"""Fitting a recipe on some of a dataset's rows, and on nothing else."""
+"""Fitting a recipe on some of a dataset's rows, and on nothing else. Every model is fitted here."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
-from instbench.arrays import Array, Floats, Fold, Ints
+from instbench.arrays import Floats, Ints
 from instbench.evaluation.recipes import Recipe
-from instbench.evaluation.search import Choice, search_features, search_grid
+from instbench.models.fitted import FeatureDefinition, FittedModel, model_failures
+from instbench.models.registry import ModelMaker, check_parameters
+from instbench.tasks import Task
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a search may vary: parameters beyond the recipe's own, and the columns used."""
+
+    params: dict[str, Any]
+    columns: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Step:
+    """A column that a feature search added or removed, and the error after doing so."""
+
+    column: int
+    error: float
+
+
+@dataclass(frozen=True)
+class Choice(Setting):
+    """What a search chose. Its error is optimistic, as the same folds made the choice."""
+
+    error: float
+    trace: tuple[Step, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -15,7 +42,7 @@ class Extras:
     """Training rows made from a dataset's clips: augmented variants, or fresh mixtures."""
 
     values: Floats
-    labels: Array
+    targets: Ints
     # For each extra row, the dataset rows that it was made from.
     parents: Ints
 
@@ -24,61 +51,62 @@ class Extras:
 class Trainer:
     """A recipe, and the arrays to fit it on. It is sent whole to workers."""
 
+    name: str
     recipe: Recipe
-    model: Any
+    maker: ModelMaker
+    features: FeatureDefinition
+    task: Task
+    classes: tuple[str, ...]
     values: Floats
-    labels: Array
+    targets: Ints
     groups: Ints
     columns: tuple[int, ...]
-    extras: tuple[Extras, ...]
+    extras: tuple[Extras, ...] = ()
 
-    def search(self, rows: Ints, folds: list[Fold]) -> Choice:
-        """The grid, then the feature search. `folds` are positions in `rows`."""
-        from sklearn.base import clone
+    @property
+    def runs_on(self) -> Literal["threads", "processes"]:
+        return self.maker.runs_on(self.recipe.params, self.recipe.grid)
 
-        X = self.values[rows][:, list(self.columns)].astype(float)
-        y = np.unique(self.labels[rows], return_inverse=True)[1]
-        params: dict[str, Any] = {}
-        if self.recipe.grid:
-            choice = search_grid(self.model, self.recipe.grid, X, y, folds)
-            params = choice.params
-        if self.recipe.select:
-            model = clone(self.model).set_params(**params)
-            choice = search_features(model, self.recipe.select, X, y, folds)
-        trace = tuple(replace(step, column=self.columns[step.column]) for step in choice.trace)
-        return Choice(params, tuple(self.columns[c] for c in choice.columns), choice.error, trace)
+    def new_estimator(self, params: Mapping[str, Any]) -> Any:
+        model = self.maker.make(self.recipe.params)
+        if params:
+            check_parameters(self.recipe.model, params, model.get_params())
+        with model_failures(self.name):
+            return self.task.adapt(model.set_params(**params))
 
-    def training_rows(self, rows: Ints) -> tuple[Floats, Array, Ints]:
-        """The values, labels and groups of `rows`, and of extras made from those rows alone."""
-        values, labels, groups = [self.values[rows]], [self.labels[rows]], [self.groups[rows]]
+    def training_rows(self, rows: Ints) -> tuple[Floats, Ints, Ints]:
+        """The values, targets and groups of `rows`, and of extras made from those rows alone."""
+        values, targets, groups = [self.values[rows]], [self.targets[rows]], [self.groups[rows]]
         for extras in self.extras:
             allowed = np.isin(extras.parents, rows).all(axis=1)
             values.append(extras.values[allowed])
-            labels.append(extras.labels[allowed])
+            targets.append(extras.targets[allowed])
             groups.append(self.groups[extras.parents[allowed, 0]])
-        return np.concatenate(values, dtype=float), np.concatenate(labels), np.concatenate(groups)
+        return np.concatenate(values, dtype=float), np.concatenate(targets), np.concatenate(groups)
 
     def fit(
-        self, rows: Ints, choice: Choice | None = None, unlabelled: Floats | None = None
-    ) -> Any:
-        """A fitted pipeline that takes the whole feature table. Only priors use `unlabelled`."""
-        from sklearn.base import clone
+        self, rows: Ints, setting: Setting | None = None, unlabelled: Floats | None = None
+    ) -> FittedModel:
+        """Only a prior uses `unlabelled`, the values of the clips to be named."""
         from sklearn.pipeline import make_pipeline
         from sklearn.preprocessing import FunctionTransformer, StandardScaler
-        from sklearn.utils.validation import has_fit_parameter
 
-        X, y, groups = self.training_rows(rows)
-        columns = list(choice.columns if choice else self.columns)
+        from instbench.tasks.estimators.fitting import fit_estimator
+        from instbench.tasks.estimators.priors import choose_prior
+
+        setting = setting or Setting({}, self.columns)
+        X, targets, groups = self.training_rows(rows)
+        y, columns = self.task.labels(targets, self.classes), list(setting.columns)
         steps = [StandardScaler()]
         if columns != list(range(X.shape[1])):
             steps.insert(0, FunctionTransformer(np.take, kw_args={"indices": columns, "axis": 1}))
-        preparation = make_pipeline(*steps)
-        X = preparation.fit_transform(X)
-        model = clone(self.model).set_params(**choice.params if choice else {})
-        if self.recipe.prior:
-            from instbench.tasks.estimators.priors import choose_prior
-
-            unlabelled = None if unlabelled is None else preparation.transform(unlabelled)
-            model.set_params(prior=choose_prior(self.recipe.prior, model, X, y, unlabelled))
-        model.fit(X, y, **{"groups": groups} if has_fit_parameter(model, "groups") else {})
-        return make_pipeline(*steps, model)
+        preparation, model = make_pipeline(*steps), self.new_estimator(setting.params)
+        with model_failures(self.name):
+            X = preparation.fit_transform(X)
+            if self.recipe.prior:
+                if unlabelled is not None:
+                    unlabelled = preparation.transform(unlabelled.astype(float))
+                model.set_params(prior=choose_prior(self.recipe.prior, model, X, y, unlabelled))
+            fit_estimator(model, X, y, groups)
+        pipeline = make_pipeline(*steps, model)
+        return FittedModel(self.name, self.features, self.task, self.classes, pipeline)

@@ -10,10 +10,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from instbench.audio import encode_wav
+from instbench.data.columns import Columns, clip_columns
 from instbench.data.dataset import Dataset
-from instbench.data.storage.reading import Recording, Sound, find_sounds
-from instbench.exchange.spreadsheets import clip_columns
+from instbench.data.storage.reading import Sound, encode_sounds, find_sounds
 from instbench.features.store import FeatureTable
 
 _ROWS_PER_BATCH = 10_000
@@ -46,9 +45,11 @@ class ArrowView:
             fields["audio"] = cell, {"_type": "Audio", "decode": False}
         return fields
 
-    @property
-    def _clip_columns(self) -> tuple[str, ...]:
-        return (*clip_columns(self.dataset), "license", "credit")
+    @cached_property
+    def _clip_columns(self) -> Columns:
+        clips = self.dataset.clips
+        credits = {key: [getattr(clip, key) for clip in clips] for key in ("license", "credit")}
+        return clip_columns(self.dataset) | credits
 
     @cached_property
     def schema(self) -> Any:
@@ -58,22 +59,31 @@ class ArrowView:
 
     @cached_property
     def _sounds(self) -> list[Sound]:
-        return find_sounds(self.dataset, self.dataset.clips, "Exporting with audio")
+        return find_sounds(
+            self.dataset.workspace,
+            self.dataset.manifest,
+            self.dataset.clips,
+            "Exporting with audio",
+        )
 
     def batches(self, rows: Sequence[int]) -> Iterator[Any]:
         waiting, audio, size = [], [], 0
         for row in rows:
             waiting.append(row)
             if self.with_audio:
-                audio.append({"bytes": _encoded(self._sounds[row]), "path": self._sounds[row].path})
+                audio.append(
+                    {
+                        "bytes": next(encode_sounds([self._sounds[row]]))[1],
+                        "path": self._sounds[row].name,
+                    }
+                )
                 size += len(audio[-1]["bytes"])
             if len(waiting) == _ROWS_PER_BATCH or size > _AUDIO_BYTES_PER_BATCH or row == rows[-1]:
                 yield self._batch(waiting, audio)
                 waiting, audio, size = [], [], 0
 
     def _batch(self, rows: list[int], audio: list[Any]) -> Any:
-        clips = [self.dataset.clips[row] for row in rows]
-        columns = {name: [getattr(clip, name) for clip in clips] for name in self._clip_columns}
+        columns = {name: [cells[row] for row in rows] for name, cells in self._clip_columns.items()}
         if self.numbered_labels:
             position = {name: number for number, name in enumerate(self.dataset.classes)}
             for name in columns.keys() & {"label", "label2"}:
@@ -89,10 +99,3 @@ class ArrowView:
 
 def _column(table: FeatureTable) -> str:
     return f"features_{table.features.name}"
-
-
-def _encoded(sound: Sound) -> bytes:
-    if isinstance(sound, Recording):
-        return sound.read()
-    mixture = sound.audio()
-    return encode_wav(mixture.samples, mixture.rate)

@@ -9,8 +9,8 @@ import msgspec
 
 from instbench.data.dataset import Dataset
 from instbench.data.ingest.tables import write_rows
-from instbench.data.manifest import Checksum
-from instbench.data.storage.reading import find_recordings
+from instbench.data.rows import Checksum
+from instbench.data.storage.reading import find_sounds
 from instbench.evaluation.leaderboard import stored_results
 from instbench.features.store import FeatureTable
 from instbench.files import atomic, sha256
@@ -34,7 +34,7 @@ def write_bundle(
     with_results: bool,
 ) -> None:
     clips = dataset.manifest.recordings if with_audio else []
-    recordings = find_recordings(dataset, clips, "Exporting with audio")
+    recordings = find_sounds(dataset.workspace, dataset.manifest, clips, "Exporting with audio")
     checksums = {}
     with atomic(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         for name, content in _documents(dataset, tables, with_audio, with_results):
@@ -43,7 +43,8 @@ def write_bundle(
             _add(archive, name, content, compress=not name.endswith(".npy"))
         _add(archive, INDEX, msgspec.json.encode(Index(FORMAT, checksums)), compress=False)
         for recording in recordings:
-            _add(archive, AUDIO + recording.path, recording.read(), compress=False)
+            file = recording.source.files[0]
+            _add(archive, AUDIO + file.path, recording.read(file), compress=False)
 
 
 def _documents(

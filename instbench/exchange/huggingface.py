@@ -12,7 +12,7 @@ from instbench.errors import InstbenchError
 from instbench.exchange.arrow import ArrowView
 from instbench.features.store import FeatureTable
 from instbench.files import scratch_folder, write_file
-from instbench.report.tables import Table, markdown_text
+from instbench.text_tables import Table, markdown_text
 
 _SIGNATURE = "Exported by instbench."
 _COLUMNS = (

@@ -15,12 +15,15 @@ from msgspec.structs import replace
 from instbench.audio import MAX_FILE_BYTES
 from instbench.data import manifest_store
 from instbench.data.dataset import Dataset
-from instbench.data.manifest import Clip, Manifest, decode_manifest, decode_versioned
+from instbench.data.documents import decode_versioned
+from instbench.data.manifest import Manifest, decode_manifest
+from instbench.data.sources import File
 from instbench.data.storage.downloads import Downloader, is_url, without_secrets
 from instbench.data.storage.locations import keep_embedded
 from instbench.errors import InstbenchError, UsageError, some
-from instbench.evaluation.metrics import Scored
+from instbench.evaluation.protocol import protocol_of
 from instbench.evaluation.results import Result, decode_result, save_result
+from instbench.evaluation.scored import Scored
 from instbench.exchange.bundle import AUDIO, FEATURES, FORMAT, INDEX, MANIFEST, RESULTS, Index
 from instbench.features.published import PublishedTable, decode_table, imported_folder
 from instbench.files import file_sha256, scratch_folder, sha256, write_file
@@ -152,10 +155,10 @@ class _Bundle:
         return decode_manifest(self._document(MANIFEST), MANIFEST)
 
     @cached_property
-    def audio(self) -> list[Clip]:
-        return [clip for clip in self.manifest.recordings if AUDIO + clip.path in self._sizes]
+    def audio(self) -> list[File]:
+        return [clip for clip in self.manifest.files if AUDIO + clip.path in self._sizes]
 
-    def sound(self, clip: Clip) -> bytes:
+    def sound(self, clip: File) -> bytes:
         return self._read(AUDIO + clip.path, clip.sha256)
 
     def tables(self) -> Iterator[PublishedTable]:
@@ -176,11 +179,11 @@ class _Bundle:
             if name.startswith(RESULTS):
                 results.append(result := decode_result(content, name))
                 try:
-                    Scored.of(dataset.only(result.classes), result)
+                    Scored.of(protocol_of(dataset.only(result.classes), result), result)
                 except InstbenchError as error:
                     raise InstbenchError(f"{name} doesn't fit the manifest: {error}.") from None
         for table in self.tables():
-            if not {clip.sha256 for clip in dataset.clips} <= set(table.info.checksums):
+            if not {clip.id for clip in dataset.clips} <= set(table.info.checksums):
                 raise InstbenchError(f"Its {table.info.name} features lack some of its clips.")
         for clip in self.audio:
             self.sound(clip)

@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 
+from instbench.data.clip import Clip
 from instbench.data.dataset import Dataset
-from instbench.data.manifest import Clip
 from instbench.data.storage.reading import AudioMissing
 from instbench.errors import InstbenchError
 from instbench.evaluation.leaderboard import stored_results
 from instbench.evaluation.plan import Plan
-from instbench.features.registry import FeatureSet
+from instbench.features.registry import Extractor
 from instbench.features.store import FeatureTable, feature_table, resolve_features
 from instbench.progress import log
-
-_USUAL = {"single": ("peaks10", "mfcc", "timbre"), "pairs": ("bands",)}
 
 
 def feature_tables(
@@ -26,11 +24,11 @@ def feature_tables(
         return [
             feature_table(dataset, resolve_features(dataset, n, {})) for n in dict.fromkeys(names)
         ]
-    usual = [resolve_features(dataset, name, {}) for name in _USUAL[dataset.manifest.task]]
-    wanted: dict[str, tuple[FeatureSet, dict[str, Clip]]] = {f.fingerprint: (f, {}) for f in usual}
+    usual = [resolve_features(dataset, name, {}) for name in dataset.task.usual_features]
+    wanted: dict[str, tuple[Extractor, dict[str, Clip]]] = {f.fingerprint: (f, {}) for f in usual}
     for plan in _plans_run_here(dataset):
         if for_training:
-            remixes = {clip.sha256: clip for clip in plan.remix_clips()}
+            remixes = {clip.id: clip for clip in plan.remix_clips()}
             for features in (plan.features, *plan.variant_features()):
                 wanted.setdefault(features.fingerprint, (features, {}))[1].update(remixes)
         elif not plan.features.params:
@@ -51,7 +49,11 @@ def feature_tables(
 def _plans_run_here(dataset: Dataset) -> list[Plan]:
     plans = []
     for scored in stored_results(dataset):
-        if scored.origin == "local" and (recipe := scored.result.definition):
+        if (
+            scored.origin == "local"
+            and not scored.result.trained_on
+            and (recipe := scored.result.definition)
+        ):
             try:
                 plans.append(Plan.of(scored.dataset, scored.result.recipe, recipe))
             except InstbenchError as error:

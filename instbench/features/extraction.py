@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from instbench.arrays import Floats
-from instbench.audio import Audio
+from instbench.audio import Audio, decode, read_file
 from instbench.data.storage.reading import Sound
 from instbench.errors import InstbenchError, some
-from instbench.features.registry import FeatureSet
+from instbench.features.registry import Extractor
 from instbench.files import sha256
 from instbench.parallel import Answer, Item, batches, parallel_map, threads_or_processes
 from instbench.plugins import explain
@@ -32,7 +33,7 @@ class Extracted:
 
 
 def map_clips(
-    features: FeatureSet,
+    features: Extractor,
     function: Callable[[Sequence[Item]], Answer],
     work: Sequence[Sequence[Item]],
 ) -> Iterator[Answer]:
@@ -43,7 +44,7 @@ def map_clips(
     return parallel_map(function, work, "processes", clips >= _FEWEST_CLIPS_FOR_PROCESSES)
 
 
-def extract(features: FeatureSet, sounds: Sequence[Sound]) -> Iterator[Extracted]:
+def extract(features: Extractor, sounds: Sequence[Sound]) -> Iterator[Extracted]:
     answers = map_clips(features, partial(_extract_batch, features), batches(sounds))
     name = f"{features.name} ({features.variation.name})" if features.variation else features.name
     # A plugin's own printing must not end up among the results.
@@ -53,21 +54,21 @@ def extract(features: FeatureSet, sounds: Sequence[Sound]) -> Iterator[Extracted
             bar.update(len(batch.values))
 
 
-def _extract_batch(features: FeatureSet, sounds: Sequence[Sound]) -> Extracted:
+def _extract_batch(features: Extractor, sounds: Sequence[Sound]) -> Extracted:
     batch = Extracted()
     for sound in sounds:
         try:
-            columns, values = compute(features, sound.audio(), sound.path, sound.sha256)
-            check_columns(features, batch.columns, columns, sound.path)
+            columns, values = compute(features, sound.audio(), sound.name, sound.source.id)
+            check_columns(features, batch.columns, columns, sound.name)
         except InstbenchError as error:
             batch.failure = str(error)
             break
-        batch.columns, batch.values[sound.sha256] = columns, values
+        batch.columns, batch.values[sound.source.id] = columns, values
     return batch
 
 
 def compute(
-    features: FeatureSet, audio: Audio, path: str, checksum: str = ""
+    features: Extractor, audio: Audio, path: str, checksum: str = ""
 ) -> tuple[tuple[str, ...], Floats]:
     """One clip's column names and values. A variation is seeded by the clip's checksum."""
     if features.function is None:
@@ -94,10 +95,33 @@ def compute(
 
 
 def check_columns(
-    features: FeatureSet, expected: Sequence[str], found: Sequence[str], where: str
+    features: Extractor, expected: Sequence[str], found: Sequence[str], where: str
 ) -> None:
     if expected and tuple(expected) != tuple(found):
         raise InstbenchError(
             f"{where}: {features.name} gave {len(found)} values ({some(found, 3)}), and for other "
             f"clips {len(expected)} ({some(expected, 3)}). Every clip needs the same ones."
         )
+
+
+def describe_files(
+    features: Extractor, files: Sequence[str]
+) -> list[tuple[Floats | None, tuple[str, ...]]]:
+    """For files outside any dataset: each one's values and warnings; or None, and the cause."""
+    work = partial(_describe_batch, features)
+    return [row for batch in map_clips(features, work, batches(files)) for row in batch]
+
+
+def _describe_batch(
+    features: Extractor, files: Sequence[str]
+) -> list[tuple[Floats | None, tuple[str, ...]]]:
+    rows: list[tuple[Floats | None, tuple[str, ...]]] = []
+    for file in files:
+        try:
+            audio = decode(read_file(Path(file)))
+            rows.append((compute(features, audio, "its features")[1], audio.warnings))
+        except OSError as error:
+            rows.append((None, (f"can't be read: {error.strerror}",)))
+        except InstbenchError as error:
+            rows.append((None, (str(error),)))
+    return rows

@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 
 from instbench.arrays import Floats
-from instbench.data.manifest import Checksum, Header, decode_versioned
+from instbench.data.documents import decode_versioned
+from instbench.data.rows import Checksum, Header
 from instbench.errors import InstbenchError
 from instbench.workspace import BUILT_IN, Workspace
 

@@ -35,7 +35,7 @@ class Variation:
 
 
 @dataclass(frozen=True)
-class FeatureSet:
+class Extractor:
     name: str
     fingerprint: str
     # None if the set is known only as an imported table.
@@ -47,7 +47,7 @@ class FeatureSet:
     def suits_threads(self) -> bool:
         return self.name in _RELEASE_THE_GIL and not self.variation
 
-    def varied(self, variation: Variation) -> "FeatureSet":
+    def varied(self, variation: Variation) -> "Extractor":
         fingerprint = _fingerprint(self.fingerprint, variation.name)
         return replace(self, fingerprint=fingerprint, variation=variation)
 
@@ -56,7 +56,7 @@ def feature_names(workspace: Workspace) -> list[str]:
     return [*BUILT_IN_FEATURES, *plugin_names(workspace, "features")]
 
 
-def load_features(workspace: Workspace, name: str, params: Mapping[str, Any]) -> FeatureSet:
+def load_features(workspace: Workspace, name: str, params: Mapping[str, Any]) -> Extractor:
     if name in BUILT_IN_FEATURES:
         if (workspace.root / "recipes" / f"{name}.py").exists():
             raise InstbenchError(f"recipes/{name}.py has a built-in feature set's name. Rename it.")
@@ -74,8 +74,17 @@ def load_features(workspace: Workspace, name: str, params: Mapping[str, Any]) ->
     # Writing out a default must not change the fingerprint.
     defaults = {option.name: option.default for option in options}
     changed = {key: value for key, value in params.items() if defaults.get(key) != value}
-    return FeatureSet(name, _fingerprint(name, identity, changed), function, changed)
+    return Extractor(name, _fingerprint(name, identity, changed), function, changed)
 
 
 def _fingerprint(*parts: object) -> str:
     return sha256(json.dumps(parts, sort_keys=True, default=str))[:20]
+
+
+def extractor_of(function: Callable[..., Any], params: Mapping[str, Any]) -> Extractor:
+    """A function that was passed in Python, known by its code and all that it refers to."""
+    import cloudpickle
+
+    name = getattr(function, "__name__", type(function).__name__)
+    identity = sha256(cloudpickle.dumps(function))
+    return Extractor(name, _fingerprint(name, identity, params), function, params)

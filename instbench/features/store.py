@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +10,13 @@ import numpy as np
 
 from instbench.arrays import Floats
 from instbench.cache import CacheFile
+from instbench.data.clip import Clip
 from instbench.data.dataset import Dataset
-from instbench.data.manifest import Clip
 from instbench.data.storage.reading import find_sounds
 from instbench.errors import InstbenchError
 from instbench.features import published
 from instbench.features.extraction import check_columns, extract
-from instbench.features.registry import FeatureSet, UnknownFeatures, load_features
+from instbench.features.registry import Extractor, UnknownFeatures, load_features
 
 COMPUTED = "computed from the audio"
 CACHED = "from the cache"
@@ -27,7 +27,7 @@ _COLUMNS_KEY = "columns"
 
 @dataclass(frozen=True)
 class FeatureTable:
-    features: FeatureSet
+    features: Extractor
     columns: tuple[str, ...]
     clips: Sequence[Clip]
     values: Floats
@@ -46,50 +46,46 @@ class FeatureTable:
             variation=features.variation.name if features.variation else "",
             fingerprint=features.fingerprint,
             columns=self.columns,
-            checksums=tuple(clip.sha256 for clip in self.clips),
+            checksums=tuple(clip.id for clip in self.clips),
         )
         return published.PublishedTable(info, self.values)
 
 
-def resolve_features(dataset: Dataset, name: str, params: Mapping[str, Any]) -> FeatureSet:
+def resolve_features(dataset: Dataset, name: str, params: Mapping[str, Any]) -> Extractor:
     """A feature set whose code is here or, failing that, whose table came with the dataset."""
     try:
         return load_features(dataset.workspace, name, params)
     except UnknownFeatures:
         for info in published.imported_tables(dataset.workspace, dataset.manifest.header):
             if (info.name, info.params, info.variation) == (name, params, ""):
-                return FeatureSet(name, info.fingerprint, None, params)
+                return Extractor(name, info.fingerprint, None, params)
         raise
 
 
 def feature_table(
     dataset: Dataset,
-    features: FeatureSet,
+    features: Extractor,
     recompute: bool = False,
     clips: Sequence[Clip] | None = None,
-    meanwhile: Callable[[], object] = lambda: None,
 ) -> FeatureTable:
-    """One row for each of the dataset's clips, or for each of `clips`.
-
-    `meanwhile` is called after each batch that is computed, while the workers go on.
-    """
+    """One row for each of the dataset's clips, or for each of `clips`."""
     clips = dataset.clips if clips is None else clips
     cache_file = CacheFile(dataset.workspace.cache / "features" / f"{features.fingerprint}.sqlite")
-    table = _Filling(features, clips)
+    table = _PartialTable(features, clips)
     if not recompute:
         _fill_from_cache(table, cache_file)
         _fill_from_published(table, dataset)
     if table.missing:
-        _fill_from_audio(table, dataset, cache_file, meanwhile)
+        _fill_from_audio(table, dataset, cache_file)
     return table.finish()
 
 
-class _Filling:
+class _PartialTable:
     """A table on its way to being complete, with one row for each distinct checksum."""
 
-    def __init__(self, features: FeatureSet, clips: Sequence[Clip]) -> None:
+    def __init__(self, features: Extractor, clips: Sequence[Clip]) -> None:
         self.features, self.clips = features, clips
-        self.missing = {clip.sha256: clip for clip in clips}
+        self.missing = {clip.id: clip for clip in clips}
         self.rows = {checksum: row for row, checksum in enumerate(self.missing)}
         self.columns: tuple[str, ...] = ()
         self.values = np.empty((0, 0), np.float32)
@@ -108,11 +104,11 @@ class _Filling:
     def finish(self) -> FeatureTable:
         values = self.values
         if len(self.rows) < len(self.clips):
-            values = values[[self.rows[clip.sha256] for clip in self.clips]]
+            values = values[[self.rows[clip.id] for clip in self.clips]]
         return FeatureTable(self.features, self.columns, self.clips, values, self.origins)
 
 
-def _fill_from_cache(table: _Filling, cache_file: CacheFile) -> None:
+def _fill_from_cache(table: _PartialTable, cache_file: CacheFile) -> None:
     for _, columns in list(cache_file.get([_COLUMNS_KEY])):
         stored = cache_file.get(list(table.missing))
         names = json.loads(columns)
@@ -122,7 +118,7 @@ def _fill_from_cache(table: _Filling, cache_file: CacheFile) -> None:
         table.add(CACHED, names, rows)
 
 
-def _fill_from_published(table: _Filling, dataset: Dataset) -> None:
+def _fill_from_published(table: _PartialTable, dataset: Dataset) -> None:
     layers = [(PUBLISHED, folder) for folder in published.built_in_folders()]
     layers += [(IMPORTED, published.imported_folder(dataset.workspace, dataset.manifest.header))]
     for origin, folder in layers:
@@ -132,15 +128,15 @@ def _fill_from_published(table: _Filling, dataset: Dataset) -> None:
             table.add(origin, found.info.columns, rows)
 
 
-def _fill_from_audio(
-    table: _Filling, dataset: Dataset, cache_file: CacheFile, meanwhile: Callable[[], object]
-) -> None:
+def _fill_from_audio(table: _PartialTable, dataset: Dataset, cache_file: CacheFile) -> None:
     purpose = f"Computing {table.features.name}"
-    for batch in extract(table.features, find_sounds(dataset, [*table.missing.values()], purpose)):
+    for batch in extract(
+        table.features,
+        find_sounds(dataset.workspace, dataset.manifest, [*table.missing.values()], purpose),
+    ):
         if batch.values:
             table.add(COMPUTED, batch.columns, batch.values.items())
             rows = [(key, row.astype("<f4").tobytes()) for key, row in batch.values.items()]
             cache_file.put([(_COLUMNS_KEY, json.dumps(batch.columns).encode()), *rows])
         if batch.failure:
             raise InstbenchError(batch.failure)
-        meanwhile()

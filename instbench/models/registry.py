@@ -1,11 +1,13 @@
 """Classifiers by name: ours, scikit-learn's, or a plugin's."""
 
+import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from instbench.errors import InstbenchError, UsageError, unknown_name
 from instbench.files import sha256
@@ -43,31 +45,52 @@ _MOST_TRAINING_ROWS = {
     "PairForest": 50_000,
     "PairVote": 50_000,
 }
-_HOLD_THE_GIL = {"Blend", "MLPClassifier", "RandomForestClassifier", "PairForest", "PairVote"}
+# Classes past which it does, as its cost grows with their square.
+_MOST_CLASSES = {"Blend": 200}
+# Compiled code that is parallel on threads, and keeps no state between them.
+_SUIT_THREADS = {
+    *("SVC", "NuSVC", "KNeighborsClassifier", "LogisticRegression", "DummyClassifier"),
+    *("LinearDiscriminantAnalysis", "GaussianNB", "RidgeClassifier", "NearestCentroid"),
+    *("MatchedKMeans", "PairNeighbours", "PairNetwork"),
+}
+# Settings with which those draw from one generator for the whole process.
+_SHARED_GENERATOR = re.compile(r"'liblinear'|'probability'")
 _SCIKIT_LEARN_CLASS = re.compile(r"sklearn\.[a-z_]+\.[A-Z]\w+")
 
 
 @dataclass(frozen=True)
 class ModelMaker:
+    """It is sent to workers, each of which makes its own models."""
+
     name: str
+    # Gives the class or function that takes the parameters.
+    load: Callable[[], Callable[..., Any]]
     # Changes when the code behind the model does.
-    code_checksum: str
-    most_rows: int | None
-    # Whether fitting is compiled code that is safe, and parallel, on threads.
-    suits_threads: bool
-    _factory: Callable[[], Callable[..., Any]]
-    _defaults: Mapping[str, Any] = field(default_factory=dict)
+    code_checksum: str = ""
+    # The class's name, if it is ours or scikit-learn's.
+    kind: str = ""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def most_rows(self) -> int | None:
+        return _MOST_TRAINING_ROWS.get(self.kind)
+
+    @property
+    def most_classes(self) -> int | None:
+        return _MOST_CLASSES.get(self.kind)
+
+    def runs_on(self, *settings: Mapping[str, Any]) -> Literal["threads", "processes"]:
+        safe = self.kind in _SUIT_THREADS and not _SHARED_GENERATOR.search(repr(settings))
+        return "threads" if safe else "processes"
 
     def make(self, params: Mapping[str, Any]) -> Any:
         """An unfitted estimator, with every unset random state fixed."""
-        import inspect
-
-        factory = self._factory()
+        factory = self.load()
         options = inspect.signature(factory).parameters
         if not any(option.kind is option.VAR_KEYWORD for option in options.values()):
             check_parameters(self.name, params, options)
         try:
-            model = factory(**{**self._defaults, **params})
+            model = factory(**{**self.defaults, **params})
             unset = [key for key, value in model.get_params().items() if value is None]
             return model.set_params(**{key: 0 for key in unset if key.endswith("random_state")})
         except Exception as error:
@@ -84,11 +107,10 @@ def find_model(workspace: Workspace, name: str) -> ModelMaker:
     known = BUILT_IN_MODELS.get(name)
     if known or _SCIKIT_LEARN_CLASS.fullmatch(name):
         known = known or BuiltIn(name)
-        path, kind = known.path, known.path.rpartition(".")[2]
-        most_rows, threads = _MOST_TRAINING_ROWS.get(kind), kind not in _HOLD_THE_GIL
-        return ModelMaker(name, "", most_rows, threads, lambda: _estimator(path), known.defaults)
+        kind = known.path.rpartition(".")[2]
+        return ModelMaker(name, partial(_estimator, known.path), "", kind, known.defaults)
     if plugin := load_plugin(workspace, name, "model"):
-        return ModelMaker(name, plugin.code_checksum, None, False, lambda: plugin.target)
+        return ModelMaker(name, plugin.load, plugin.code_checksum)
     choices = [*BUILT_IN_MODELS, *plugin_names(workspace, "model")]
     raise UsageError(
         f"{unknown_name('model', name, choices)} A class such as sklearn.svm.LinearSVC works too."
@@ -112,5 +134,6 @@ def _estimator(path: str) -> Any:
 def own_code_checksum() -> str:
     """Covers this package's models and runner, so that saved folds don't outlive a change."""
     package = Path(__file__).parents[1]
-    files = sorted([*package.glob("models/*.py"), *package.glob("evaluation/*.py")])
+    patterns = ("models/*.py", "evaluation/*.py", "tasks/**/*.py")
+    files = sorted(file for pattern in patterns for file in package.glob(pattern))
     return sha256(b"".join(file.read_bytes() for file in files))

@@ -2,14 +2,20 @@
 
 import io
 from collections.abc import Sequence
+from html import escape
 
+from instbench.errors import UsageError, unknown_name
 from instbench.evaluation.leaderboard import Board, Row
-from instbench.evaluation.metrics import Scored
-from instbench.report.results import SPLIT_MEANINGS, interval
-from instbench.report.tables import Table, latex_text, markdown_text, percent
+from instbench.evaluation.scored import OUTDATED, Scored
+from instbench.evaluation.statistics import FEWEST_UNITS
+from instbench.report.results import OUTDATED_MEANING, heading, interval, overall_figures
+from instbench.text_tables import Table, latex_text, markdown_text, percent
 
 TIE_MARK = "*"
-TIE_MEANING = "the leader, and rows that can't be told from it (paired test, Holm-corrected, 5%)"
+TIE_MEANING = (
+    "the lowest error, and those that can't be told from it (a paired test at 5% for the whole "
+    "column)"
+)
 
 
 def title(board: Board) -> str:
@@ -17,23 +23,42 @@ def title(board: Board) -> str:
 
 
 def notes(board: Board) -> list[str]:
-    main = board.splits[0]
+    main, ranking = next(iter(board.columns)), heading(board.dataset.task.ranked_by or "error")
+    stars = f" {TIE_MARK} marks {TIE_MEANING}." * any(map(board.is_tested, board.columns))
     return [
-        f"Ranked by {main} error; the figures after the errors are those of {main}.",
-        *(f"{split}: {SPLIT_MEANINGS[split]}." for split in board.splits),
-        f"Brackets hold the 95% interval. {TIE_MARK} marks {TIE_MEANING}.",
+        f"Ranked by {main} {ranking}; the figures after the errors are those of {main}.",
+        *(f"{column}: {protocol.meaning}." for column, protocol in board.columns.items()),
+        f"Brackets hold the 95% interval.{stars}",
+        *(_why_no_stars(board, column) for column in board.columns if not board.is_tested(column)),
+        *[OUTDATED_MEANING] * any(OUTDATED in row.marks for row in board.rows),
         *board.caveats,
     ]
 
 
+def _why_no_stars(board: Board, column: str) -> str:
+    if len(board.ranked(column)) < 2:
+        return f"{column} has no stars, as it has one row and so nothing to compare."
+    units = "groups" if board.columns[column].by_group else "distinct recordings"
+    return (
+        f"{column} has no stars: it tests fewer than {FEWEST_UNITS} {units}, too few for any "
+        "difference to be significant."
+    )
+
+
 def side_figures(scored: Scored) -> dict[str, str]:
     """The figures that follow the errors, by their heading."""
-    figures = {name.replace("_", " "): f"{n:.3f}" for name, n in scored.pair_figures.items()}
-    seconds = scored.result.seconds
-    return figures | {
-        "macro F1": f"{scored.macro_f1:.3f}",
-        "balanced error": percent(scored.balanced_error),
-        "time": "-" if seconds is None else f"{seconds:.1f} s",
+    figures, seconds = overall_figures(scored), scored.result.seconds
+    figures.pop(heading(scored.dataset.task.ranked_by or ""), None)
+    return figures | {"time": "-" if seconds is None else f"{seconds:.1f} s"}
+
+
+def ranking_cells(board: Board, row: Row) -> dict[str, str]:
+    """By heading, the figure that ranks in each column, if that is not the error."""
+    if not (ranking := board.dataset.task.ranked_by):
+        return {}
+    return {
+        f"{column} {heading(ranking)}": f"{scored.overall[ranking]:.3f}" if scored else "-"
+        for column, scored in ((column, row.results.get(column)) for column in board.columns)
     }
 
 
@@ -47,12 +72,13 @@ def table(board: Board) -> Table:
     names = list(side_figures(board.rows[0].first))
     rows = []
     for rank, row in enumerate(board.rows, start=1):
-        main = row.results.get(board.splits[0])
-        errors = [_error_cell(board, row.results.get(split)) for split in board.splits]
+        main = row.results.get(next(iter(board.columns)))
+        errors = [_error_cell(board, row.results.get(column)) for column in board.columns]
         others = side_figures(main).values() if main else ["-"] * len(names)
-        rows.append([rank if main else "-", row.name, *errors, *others, ", ".join(row.marks)])
-    errors = [f"{split} error" for split in board.splits]
-    return Table(["rank", "recipe", *errors, *names, "notes"], rows)
+        figures = [*ranking_cells(board, row).values(), *errors, *others]
+        rows.append([rank if main else "-", row.name, *figures, ", ".join(row.marks)])
+    leading = [*ranking_cells(board, board.rows[0]), *(f"{c} error" for c in board.columns)]
+    return Table(["rank", "recipe", *leading, *names, "notes"], rows)
 
 
 def render(boards: Sequence[Board], format: str) -> str:
@@ -60,9 +86,16 @@ def render(boards: Sequence[Board], format: str) -> str:
         from instbench.report.page import as_html
 
         return as_html(boards)
-    return {"table": as_text, "markdown": as_markdown, "latex": as_latex, "csv": as_csv}[format](
-        boards
-    )
+    formats = {"table": as_text, "markdown": as_markdown, "latex": as_latex, "csv": as_csv}
+    if format not in formats:
+        raise UsageError(unknown_name("format", format, [*formats, "html"]))
+    return formats[format](boards)
+
+
+def as_html_tables(boards: Sequence[Board]) -> str:
+    """For a notebook."""
+    tables = "".join(f"<p>{escape(title(board))}</p>{table(board).html()}" for board in boards)
+    return f"{tables}<p>{'<br>'.join(map(escape, _all_notes(boards)))}</p>"
 
 
 def as_text(boards: Sequence[Board]) -> str:
@@ -89,11 +122,15 @@ def as_csv(boards: Sequence[Board]) -> str:
     """One line a row of the leaderboard, with errors as fractions."""
     from instbench.data.ingest.tables import write_rows
 
-    records = [_record(board, row) for board in boards for row in board.rows]
-    header = list(dict.fromkeys(key for record in records for key in record))
+    lines = records(boards)
+    header = list(dict.fromkeys(key for record in lines for key in record))
     file = io.StringIO()
-    write_rows(file, [header, *([record.get(key) for key in header] for record in records)])
+    write_rows(file, [header, *([record.get(key) for key in header] for record in lines)])
     return file.getvalue().removesuffix("\n")
+
+
+def records(boards: Sequence[Board]) -> list[dict[str, object]]:
+    return [_record(board, row) for board in boards for row in board.rows]
 
 
 def _record(board: Board, row: Row) -> dict[str, object]:
@@ -110,9 +147,7 @@ def _record(board: Board, row: Row) -> dict[str, object]:
             "ci95_low": scored.ci95[0],
             "ci95_high": scored.ci95[1],
             "ties_leader": board.ties_leader(scored),
-            "macro_f1": scored.macro_f1,
-            "balanced_error": scored.balanced_error,
-            **scored.pair_figures,
+            **scored.overall,
             "seconds": scored.result.seconds,
         }
         record |= {f"{split}_{name}": value for name, value in figures.items()}

@@ -1,6 +1,7 @@
 """The leaderboard as one self-contained HTML file."""
 
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,12 +10,12 @@ import numpy as np
 from markupsafe import Markup
 
 from instbench.data import card
-from instbench.data.manifest import Split
 from instbench.evaluation.leaderboard import Board, Row
 from instbench.evaluation.recipes import recipe_files
+from instbench.evaluation.results import TRANSFER
 from instbench.report import leaderboard, results
 from instbench.report.figures import encode_figure, errors_figure
-from instbench.report.tables import percent
+from instbench.text_tables import percent
 
 _MISSED_CLIPS_SHOWN = 10
 
@@ -65,14 +66,17 @@ def _command(row: Row) -> str:
     if result.definition is None:
         score = ["instbench", "score", "FILE.csv", "--name", row.name, *options, "--split"]
         return "\n".join(shlex.join([*score, split]) for split in row.results)
-    here = row.name in recipe_files(dataset.workspace) and row.first.origin != "imported"
-    options += [word for split in row.results for word in ("--split", split)]
+    splits = [each.result.split for each in row.results.values()]
+    options += [word for split in dict.fromkeys(splits) for word in ("--split", split)]
+    # `run` would give the figure of the recipe as it is here and now, and replace this one.
+    current = row.name in recipe_files(dataset.workspace) and not row.first.outdated
+    here = current and row.first.origin != "imported" and TRANSFER not in splits
     return shlex.join(
         ["instbench", *(["run", "recipe"] if here else ["rerun"]), row.name, *options]
     )
 
 
-def _most_missed(board: Board, split: Split) -> list[Missed]:
+def _most_missed(board: Board, split: str) -> list[Missed]:
     entries = board.ranked(split)
     wrong = np.array([scored.losses > 0 for scored in entries])
     times = wrong.sum(axis=0)
@@ -80,11 +84,9 @@ def _most_missed(board: Board, split: Split) -> list[Missed]:
     for position in np.argsort(-times, kind="stable")[
         : min(_MISSED_CLIPS_SHOWN, (times > 0).sum())
     ]:
-        clip = board.dataset.clips[entries[0].rows[position]]
-        guesses = np.concatenate([scored.guesses[position] for scored in entries])
-        strays = guesses[~np.isin(guesses, entries[0].truth[position])]
-        usual = board.dataset.classes[np.bincount(strays).argmax()] if len(strays) else "-"
-        missed.append(
-            Missed(clip.path, ", ".join(clip.labels), times[position], len(entries), usual)
-        )
+        row = entries[0].rows[position]
+        mistakes = Counter(e.answer(row)["prediction"] for e in entries if e.losses[position])
+        label, usual = entries[0].answer(row)["label"], mistakes.most_common(1)[0][0] or "-"
+        name = board.dataset.clips[row].name
+        missed.append(Missed(name, label, times[position], len(entries), usual))
     return missed

@@ -2,24 +2,25 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from instbench.errors import count
-from instbench.evaluation.metrics import Scored, Slice
+from instbench.data.columns import place_columns
+from instbench.errors import count, some
+from instbench.evaluation.scored import Scored, Slice
 from instbench.files import write_file
-from instbench.report.tables import Table, matrix_table, percent
+from instbench.text_tables import Table, matrix_table, percent
 
 if TYPE_CHECKING:
     from instbench.evaluation.prediction import Answer
     from instbench.evaluation.rerun import Rerun
+    from instbench.evaluation.tuning import Tuning
 
-SPLIT_MEANINGS = {
-    "cv": "random folds, so its intervals and tests describe these instruments only",
-    "holdout": "one test set",
-    "grouped": "whole groups held out; its intervals and tests resample groups",
-}
 MOST_CLASSES_SHOWN = 60
 _MOST_GROUPS_SHOWN = 50
+OUTDATED_MEANING = (
+    "An outdated result's recipe or plugin has changed since. `instbench run recipe NAME` runs it "
+    "as it is now, and `instbench rerun NAME` refits the stored recipe."
+)
 
 
 def interval(scored: Scored) -> str:
@@ -27,32 +28,59 @@ def interval(scored: Scored) -> str:
     return f"{100 * low:.1f}-{100 * high:.1f}"
 
 
+def heading(figure: str) -> str:
+    """A figure's name in JSON, as people write it."""
+    return "mAP" if figure == "map" else figure.replace("_", " ").replace("f1", "F1")
+
+
+def overall_figures(scored: Scored) -> dict[str, str]:
+    """The task's own figures, by their heading."""
+    return {
+        heading(name): percent(value) if name.endswith("error") else f"{value:.3f}"
+        for name, value in scored.overall.items()
+    }
+
+
 def headline(scored: Scored) -> str:
-    result = scored.result
     lines = [
-        f"{result.recipe} on {scored.dataset}, {result.split}: {percent(scored.error)} error "
-        f"(95% interval {interval(scored)}%) on {count(len(scored.rows), 'clip')}",
-        f"macro F1 {scored.macro_f1:.3f}, balanced error {percent(scored.balanced_error)}",
+        f"{scored.result.recipe} on {scored.dataset}, {scored.protocol.title}: "
+        f"{percent(scored.error)} error (95% interval {interval(scored)}%) on "
+        f"{count(len(scored.rows), 'clip')}",
+        ", ".join(f"{name} {value}" for name, value in overall_figures(scored).items()),
     ]
-    if pairs := scored.pair_figures:
-        lines.append(", ".join(f"{key.replace('_', ' ')} {n:.3f}" for key, n in pairs.items()))
     if scored.marks:
         lines.append(f"Marked: {', '.join(scored.marks)}")
+    if scored.outdated:
+        lines.append(OUTDATED_MEANING)
     return "\n".join(lines + scored.caveats)
 
 
-def confusion_table(scored: Scored) -> Table:
-    return matrix_table("true / predicted", scored.dataset.classes, scored.confusion.tolist())
+def summary_table(results: Sequence[Scored]) -> Table:
+    rows = [
+        [
+            s.result.recipe,
+            s.protocol.title,
+            percent(s.error),
+            interval(s),
+            *overall_figures(s).values(),
+        ]
+        for s in results
+    ]
+    figures = overall_figures(results[0]) if results else ()
+    return Table(["recipe", "split", "error", "95% interval", *figures], rows)
+
+
+def main_table(scored: Scored) -> Table:
+    """The confusion matrix or, for a task that has none, the figures by class."""
+    if scored.confusion is None:
+        return class_table(scored)
+    return matrix_table("true / predicted", scored.classes, scored.confusion.tolist())
 
 
 def class_table(scored: Scored) -> Table:
-    return Table(
-        ["class", "clips", "precision", "recall", "F1"],
-        [
-            [c.label, c.clips, f"{c.precision:.3f}", f"{c.recall:.3f}", f"{c.f1:.3f}"]
-            for c in scored.per_class
-        ],
-    )
+    _, _, *names = vars(scored.per_class[0])
+    rows = [[c.label, c.clips, *(f"{getattr(c, n):.3f}" for n in names)] for c in scored.per_class]
+    return Table(["class", "clips", *map(heading, names)], rows)
 
 
 def slice_table(kind: str, slices: Sequence[Slice]) -> Table:
@@ -65,13 +93,17 @@ def group_table(scored: Scored) -> Table:
 
 
 def brief(scored: Scored) -> str:
-    if len(scored.dataset.classes) > MOST_CLASSES_SHOWN:
-        return f"{headline(scored)}\nThe confusion matrix is too large to print; --json has it."
-    return f"{headline(scored)}\n\n{confusion_table(scored).text()}"
+    if len(scored.classes) > MOST_CLASSES_SHOWN:
+        return f"{headline(scored)}\nThe table of classes is too large to print; --json has it."
+    return f"{headline(scored)}\n\n{main_table(scored).text()}"
 
 
-def detailed(scored: Scored, most_mistakes: int) -> str:
-    tables = [class_table(scored), slice_table("fold", scored.per_fold)]
+def detailed(scored: Scored, most_mistakes: int, by: Sequence[str] = ()) -> str:
+    """With attributes to go `by`, just their tables."""
+    if by:
+        return "\n\n".join([headline(scored), *(slice_table(a, scored.by(a)).text() for a in by)])
+    tables = [class_table(scored)] * (scored.confusion is not None)
+    tables.append(slice_table("fold", scored.per_fold))
     if scored.per_group:
         tables.append(group_table(scored))
     if choices := scored.result.choices:
@@ -80,12 +112,24 @@ def detailed(scored: Scored, most_mistakes: int) -> str:
     mistakes = scored.answers(wrong_only=True)
     if shown := mistakes[:most_mistakes]:
         tables.append(
-            Table(["misclassified", "label", "prediction"], [[*m.values()] for m in shown])
+            Table(["misclassified", "label", "prediction"], [_clip_row(m) for m in shown])
         )
     parts = [brief(scored), *(table.text() for table in tables)]
     if len(mistakes) > len(shown):
         parts.append(f"...and {len(mistakes) - len(shown):,} more; see --mistakes and --json.")
     return "\n\n".join(parts)
+
+
+def _clip_row(answer: dict[str, Any]) -> list[object]:
+    """A segment's times join its path."""
+    path, *times, first, second = answer.values()
+    return [f"{path} {'-'.join(map(str, times))}".rstrip(), first, second]
+
+
+def score_columns(scored: Scored) -> dict[str, list[float]]:
+    if scored.scores is None:
+        return {}
+    return dict(zip((f"score_{c}" for c in scored.classes), scored.scores.T.tolist(), strict=True))
 
 
 def settings(params: dict[str, object]) -> str:
@@ -97,21 +141,25 @@ def save(scored: Scored, path: Path) -> None:
     if path.suffix.lower() == ".csv":
         from instbench.data.ingest.tables import write_csv
 
-        answers = scored.answers()
-        write_csv(path, [list(answers[0]), *(answer.values() for answer in answers)])
+        answers = list(map(scored.answer, scored.rows))
+        columns = place_columns(scored.clips)
+        columns |= {key: [answer[key] for answer in answers] for key in ("label", "prediction")}
+        columns |= score_columns(scored)
+        rows = list(zip(*columns.values(), strict=True))
+        write_csv(path, [columns, *map(rows.__getitem__, scored.path_order)])
     elif path.suffix.lower() == ".tex":
-        write_file(path, confusion_table(scored).latex() + "\n")
+        write_file(path, main_table(scored).latex() + "\n")
     else:
-        from instbench.report.figures import confusion_figure, save_figure
+        from instbench.report.figures import result_figure, save_figure
 
-        save_figure(confusion_figure(scored), path)
+        save_figure(result_figure(scored), path)
 
 
 def rerun_text(rerun: "Rerun") -> str:
     subject = f"{rerun.recipe} on {rerun.split} ({rerun.origin})"
     if rerun.reproduces:
         return f"{subject} reproduces: the same predictions, and {percent(rerun.error)} error."
-    rows = [list(difference.values()) for difference in rerun.differences]
+    rows = list(map(_clip_row, rerun.differences))
     return "\n".join(
         [
             f"{subject} does not reproduce: {count(len(rows), 'prediction')} changed. The error "
@@ -120,6 +168,20 @@ def rerun_text(rerun: "Rerun") -> str:
             Table(["clip", "stored", "rerun"], rows).text(),
         ]
     )
+
+
+def tuning_text(tuning: "Tuning") -> str:
+    verb = "added" if tuning.direction == "forward" else "removed"
+    lines = [
+        f"{tuning.subject}: {percent(tuning.error)} error.",
+        "This is optimistic, as the search saw these test clips. `instbench run recipe` gives the "
+        "nested error.",
+        *tuning.caveats,
+        f"Parameters: {settings(tuning.params)}",
+        *(f"  {verb} {name}: {percent(error)}" for name, error in tuning.steps),
+        f"{count(len(tuning.features), 'feature')}: {some(tuning.features, 50)}",
+    ]
+    return "\n".join(lines)
 
 
 def prediction_table(answers: Sequence["Answer"]) -> Table:

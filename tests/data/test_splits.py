@@ -3,19 +3,25 @@ from collections import Counter, defaultdict
 from hypothesis import given
 from hypothesis import strategies as st
 
-from instbench.data.manifest import SPLITS, Clip, Header, Manifest
+from instbench.data.clip import Clip
+from instbench.data.manifest import Manifest
+from instbench.data.rows import SPLITS, Header
+from instbench.data.sources import File
 from instbench.data.splits import assign_splits
 from instbench.data.versions import match_clips
 from instbench.files import sha256
+from instbench.tasks import task_named
 
 
 def clip(number, label, group="", copy_set=""):
     checksum = sha256(str(number))
-    return Clip(path=f"{number}.wav", label=label, group=group, sha256=checksum, copy_set=copy_set)
+    return Clip(
+        f"{number}.wav", File(f"{number}.wav", checksum), (label,), group=group, copy_set=copy_set
+    )
 
 
 def split(clips, old=(), folds=5, seed=0):
-    return assign_splits(clips, match_clips(old, clips), folds, seed)
+    return assign_splits(clips, match_clips(old, clips), task_named("single"), folds, seed)
 
 
 def folds_by(clips, name, key):

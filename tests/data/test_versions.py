@@ -94,7 +94,7 @@ def test_an_edited_or_newer_manifest_is_refused(bench, notes):
     text = path.read_text()
     path.write_text(text.replace('"cv":1', '"cv":2', 1))
     assert "digest" in bench("verify -d notes", status=1).err
-    path.write_text(text.replace('"format":1', '"format":2', 1))
+    path.write_text(text.replace('"format":1', '"format":3', 1))
     assert "Upgrade" in bench("verify -d notes", status=1).err
     path.write_bytes(text.replace("\n", "\r\n").encode())
     bench("verify -d notes")

@@ -164,9 +164,10 @@ def test_training_takes_only_its_own_clips_variants(bench, notes):
 def test_inner_folds_respect_groups(bench):
     plan = Plan.named(instbench.open_dataset(), "peaks10-svmpoly-grid")
     train, _ = plan.dataset.split("grouped")[0]
-    groups = np.array(plan.dataset.groups)[train]
+    groups = np.array(plan.dataset.groups)
     inner = plan.inner_folds(train, by_group=True)
     assert len(inner) == 3
+    assert all({*fit, *held} == set(train) for fit, held in inner)
     assert all(not set(groups[fit]) & set(groups[held]) for fit, held in inner)
 
 

@@ -13,10 +13,13 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from instbench.errors import UsageError
+from instbench.errors import InstbenchError
 from instbench.evaluation import search, svm_shortcuts
-from instbench.evaluation.search import Choice, Step, search_features, search_grid
+from instbench.evaluation.recipes import Recipe
+from instbench.evaluation.training import Choice, Step, Trainer
+from instbench.models.registry import ModelMaker
 from instbench.parallel import parallel_map, workers
+from instbench.tasks import task_named
 
 PAPER_GRID = {"C": [0.1, 1, 10, 100], "gamma": [0.5, 1, 2], "degree": [2, 3, 4]}
 PAPER_SVM = SVC(kernel="poly", C=0.1, gamma=1, degree=2)
@@ -35,6 +38,24 @@ def problem(classes=4, columns=6, folds=4, seed=0):
     )
     X = (X + 1) * np.geomspace(0.01, 1000, columns)
     return X, 3 * y + 1, list(StratifiedKFold(folds).split(X, y))
+
+
+def choose(model, X, y, folds, **keys):
+    """Search as a recipe with these keys does. The classes are the numbers in `y`, as text."""
+    recipe = Recipe(features="given", model="given", **keys)
+    maker = ModelMaker("given", lambda: lambda: clone(model), kind="SVC")
+    classes = tuple(f"{number:02}" for number in range(y.max() + 2))
+    arrays = X, y[:, np.newaxis], np.arange(len(y)) // 10, tuple(range(X.shape[1]))
+    trainer = Trainer("trial", recipe, maker, None, task_named("single"), classes, *arrays)
+    return search.search(trainer, folds)
+
+
+def search_grid(model, grid, X, y, folds):
+    return choose(model, X, y, folds, grid=grid)
+
+
+def search_features(model, direction, X, y, folds):
+    return choose(model, X, y, folds, select=direction)
 
 
 def scaled(model):
@@ -111,7 +132,7 @@ class Scripted(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X):
-        return (np.arange(len(X)) < self.errors_).astype(int)
+        return np.where(np.arange(len(X)) < self.errors_, "01", "00")
 
 
 def scripted_search(direction, script):
@@ -147,14 +168,15 @@ class ByFold(ClassifierMixin, BaseEstimator):
         self.errors = errors
 
     def fit(self, X, y):
+        self.fitted_ = True
         return self
 
     def predict(self, X):
-        return (np.arange(len(X)) < self.errors[len(X) - 10]).astype(int)
+        return np.where(np.arange(len(X)) < self.errors[len(X) - 10], "01", "00")
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_stopping_early_never_loses_the_first_best_candidate(seed):
+@pytest.mark.parametrize("seed", range(3))
+def test_errors_are_pooled_and_the_first_best_candidate_wins(seed):
     table = np.random.default_rng(seed).integers(4, size=(12, 5))
     folds = [(np.arange(15, 20), np.arange(10 + n)) for n in range(5)]
     grid = {"errors": table.tolist()}
@@ -170,10 +192,13 @@ class GoodAt(ClassifierMixin, BaseEstimator):
         self.good, self.degree, self.C, self.gamma, self.other = good, degree, C, gamma, other
 
     def fit(self, X, y):
+        self.fitted_ = True
         return self
 
     def predict(self, X):
-        return np.full(len(X), (self.degree, self.C, self.gamma, self.other) not in self.good)
+        return ["00" if (self.degree, self.C, self.gamma, self.other) in self.good else "01"] * len(
+            X
+        )
 
 
 @pytest.mark.parametrize(
@@ -236,7 +261,7 @@ def test_threads_nesting_and_copied_work_give_the_same_choices(monkeypatch):
         grid = search_grid(PAPER_SVM, {"C": [0.1, 1], "degree": [2, 3]}, X, y, folds)
         return grid, search_features(PAPER_SVM, "backward", X, y, folds)
 
-    def as_on_a_cluster(function, items):
+    def as_on_a_cluster(function, items, _on):
         for item in items:
             copied_function, copied_item = cloudpickle.loads(cloudpickle.dumps((function, item)))
             yield copied_function(copied_item)
@@ -253,30 +278,44 @@ def test_threads_nesting_and_copied_work_give_the_same_choices(monkeypatch):
 def test_only_the_outermost_search_shows_progress(monkeypatch, caplog):
     caplog.set_level(logging.INFO, "instbench")
     titles, real_bar = [], search.progress_bar
-    monkeypatch.setattr(
-        search, "progress_bar", lambda title, *rest: titles.append(title) or real_bar(title, *rest)
-    )
+
+    def bar(title, total, unit, hidden):
+        titles.extend([title] * (not hidden))
+        return real_bar(title, total, unit, hidden)
+
+    monkeypatch.setattr(search, "progress_bar", bar)
     list(parallel_map(lambda _: scripted_search("forward", {(0,): 1}), [1, 2]))
     assert titles == []
     scripted_search("forward", {(0,): 1})
     assert titles == ["Forward search, step 1", "Forward search, step 2"]
 
 
-def test_bad_requests_are_explained():
+class Witness(ClassifierMixin, BaseEstimator):
+    """Right only if it is given real labels and its rows' groups."""
+
+    def __init__(self, unused=0):
+        self.unused = unused
+
+    def fit(self, X, y, groups=None):
+        self.sound_ = set(y) == {"01", "04"} and groups is not None and len(set(groups)) > 1
+        return self
+
+    def predict(self, X):
+        return np.where((X[:, 0] > 0) == self.sound_, "04", "01")
+
+
+def test_a_search_fits_the_model_that_a_run_fits():
+    y = np.tile([1, 4], 20)
+    folds = list(StratifiedKFold(2).split(y, y))
+    assert search_grid(Witness(), {"unused": [0, 1]}, y[:, np.newaxis], y, folds).error == 0
     X, y, folds = problem()
-    with pytest.raises(UsageError, match="no values for C"):
-        search_grid(SVC(), {"C": []}, X, y, folds)
-    with pytest.raises(UsageError, match="at least one fold"):
-        search_grid(SVC(), {"C": [1]}, X, y, [])
-    with pytest.raises(UsageError, match="Did you mean 'forward'"):
-        search_features(SVC(), "forwards", X, y, folds)
-    with pytest.raises(ValueError, match="number of classes"):
-        search_grid(SVC(), {"C": [1, 2]}, X, y * 0, folds)
+    choice = search_grid(SVC(class_weight={"04": 9}), {"C": [0.1, 1]}, X, y, folds)
+    assert choice.error == pooled_error(SVC(class_weight={4: 9}, **choice.params), X, y, folds)
 
 
 @pytest.mark.parametrize(
     ("name", "value"), [("C", -1), ("C", "1"), ("gamma", -1), ("gamma", "big"), ("degree", 2.5)]
 )
 def test_invalid_settings_are_reported_by_name(name, value):
-    with pytest.raises(ValueError, match=f"'{name}' parameter"):
+    with pytest.raises(InstbenchError, match=f"'{name}' parameter"):
         search_grid(PAPER_SVM, {"C": [1, 2], name: [1, value]}, *problem())

@@ -251,7 +251,7 @@ def test_naming_the_first_guess_twice_reveals_the_hit_rates(tones):
 def test_probing_recovers_the_test_shares_and_records_nothing(tones):
     before = instbench.leaderboard(tones[1])
     found = probe(tones[1], ["pairs-forest"])
-    heard = [name for c in tones[1].clips if c.parents and c.holdout == "test" for name in c.labels]
+    heard = [name for c in tones[1].clips if c.holdout == "test" for name in c.labels]
     shares = {name: heard.count(name) / len(heard) for name in CLASSES}
     assert found.one_class_scores == pytest.approx(shares)
     assert [trial.prior for trial in found.trials] == ["uniform", "training", "estimated", "probed"]

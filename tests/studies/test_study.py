@@ -62,7 +62,7 @@ def test_reproduce_resumes_and_names_what_needs_audio(bench, colleague, monkeypa
     colleague("import", bench.root / "x.zip")
     (colleague.cache).mkdir(exist_ok=True)
     (colleague.cache / "folds.sqlite").write_bytes((bench.cache / "folds.sqlite").read_bytes())
-    monkeypatch.delattr("instbench.evaluation.training.Trainer.search")
+    monkeypatch.delattr("instbench.evaluation.search.search")
     resumed = colleague.json("reproduce -d x --guitars a,b")
     assert set(report["tables"]) - set(resumed["tables"]) == {
         "Figure 1: spectral peaks",

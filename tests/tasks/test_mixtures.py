@@ -26,18 +26,18 @@ def test_no_parent_or_pair_of_classes_is_on_both_sides(bench, split):
 
     def parents(rows):
         clips = [duos.clips[row] for row in rows]
-        return {sources[part.sha256] for clip in clips for part in clip.parents or [clip]}
+        return {sources[part.id] for clip in clips for part in clip.source.parts or [clip]}
 
     for train, test in duos.split(split):
-        assert all(duos.clips[row].parents for row in test)
+        assert all(duos.clips[row].source.parts for row in test)
         assert not parents(train) & parents(test)
         assert not {duos.clips[r].labels for r in train} & {duos.clips[r].labels for r in test}
         assert len({label for row in train for label in duos.clips[row].labels}) == 8
         if split == "grouped":
             assert not {c.group for c in parents(train)} & {c.group for c in parents(test)}
-    for clip in (clip for clip in duos.clips if clip.parents):
-        assert tuple(sources[parent.sha256].label for parent in clip.parents) == clip.labels
-        assert abs(clip.parents[0].gain_db - clip.parents[1].gain_db) <= 6
+    for clip in (clip for clip in duos.clips if clip.source.parts):
+        assert tuple(sources[part.id].label for part in clip.source.parts) == clip.labels
+        assert np.ptp([parent.gain_db for parent in clip.to_row().parents]) <= 6
 
 
 def test_a_mixture_has_its_parents_at_their_gains():
@@ -83,7 +83,7 @@ def test_remixes_come_from_the_training_fold_alone(bench, pairs):
     trainer, _ = plan.prepare()
     for train, _ in pairs.split("grouped"):
         own = {pairs.clips[row].sha256 for row in train}
-        allowed = [m for m in plan.remix_clips() if {p.sha256 for p in m.parents} <= own]
+        allowed = [m for m in plan.remix_clips() if {p.id for p in m.source.parts} <= own]
         assert 0 < len(allowed) < 60
         assert len(trainer.training_rows(train)[0]) == len(train) + len(allowed)
     (result,) = bench.json("run recipe r -d pairs")

@@ -9,9 +9,9 @@ from itertools import combinations
 
 import numpy as np
 
+from instbench.data.clip import Clip
 from instbench.data.dataset import Dataset
 from instbench.data.ingest.probes import Probe, probe_files
-from instbench.data.manifest import Clip
 from instbench.data.splits import straddling
 from instbench.data.storage.locations import Locator
 from instbench.data.storage.verify import how_to_get_audio
@@ -49,7 +49,7 @@ def audit(dataset: Dataset) -> list[Finding]:
         *adjustments(dataset),
         *_group_overlap(dataset),
         *_similar_labels(dataset.classes),
-        *_telling_properties([clip for clip in dataset.clips if not clip.label2]),
+        *_telling_properties([clip for clip in dataset.clips if len(clip.labels) == 1]),
         *_levels(dataset),
     ]
 
@@ -85,10 +85,10 @@ def _thin_classes(dataset: Dataset) -> Iterator[Finding]:
 def _split_limits(dataset: Dataset) -> Iterator[Finding]:
     for split in dataset.manifest.splits:
         try:
-            caveats = dataset.caveats(split)
+            sentences = {"split": dataset.untested(split), "leak": dataset.leak(split)}
         except DoesNotFit as error:
-            caveats = [str(error)]
-        yield from (Finding("leak" if " leaks" in text else "split", text) for text in caveats)
+            sentences = {"split": str(error)}
+        yield from (Finding(kind, text) for kind, text in sentences.items() if text)
     if "grouped" not in dataset.manifest.splits:
         reason = "fewer than two classes have two groups that can be held out"
         if not any(dataset.groups):
@@ -150,9 +150,9 @@ def _alike(first: list[str], second: list[str]) -> bool:
 def _telling_properties(clips: Sequence[Clip]) -> Iterator[Finding]:
     totals = Counter(clip.label for clip in clips)
     properties: list[Callable[[Clip], str]] = [
-        lambda clip: f"sample rate {clip.sample_rate / 1000:g} kHz ({clip.sample_rate} Hz)",
-        lambda clip: f"format {clip.format.upper()}",
-        lambda clip: count(clip.channels, "channel"),
+        lambda clip: f"sample rate {clip.source.files[0].sample_rate:,} Hz",
+        lambda clip: f"format {clip.source.files[0].format.upper()}",
+        lambda clip: count(clip.source.files[0].channels, "channel"),
     ]
     for describe in properties:
         for value, labels in sorted(_labels_by(clips, map(describe, clips)).items()):
@@ -167,7 +167,7 @@ def _telling_properties(clips: Sequence[Clip]) -> Iterator[Finding]:
 
 
 def _telling_duration(clips: Sequence[Clip], largest_class: int) -> Iterator[Finding]:
-    seconds = np.array([clip.frames / (clip.sample_rate or 1) for clip in clips]).round(2)
+    seconds = np.array([clip.source.seconds for clip in clips]).round(2)
     ranges = max(2, min(20, len(clips) // 20))
     edges = np.quantile(seconds, np.arange(1, ranges) / ranges)
     # A duration that many clips share exactly gets a range of its own.
@@ -193,7 +193,7 @@ def _labels_by(clips: Sequence[Clip], values: Iterator[str]) -> dict[str, Counte
 
 def _levels(dataset: Dataset) -> Iterator[Finding]:
     locator = Locator.of(dataset.workspace, dataset.manifest.header)
-    clips = dataset.manifest.recordings
+    clips = dataset.manifest.files
     here = [(clip, files[0]) for clip in clips if (files := locator.existing(clip))]
     probes = probe_files(dataset.workspace, [file for _, file in here])
     heard = {

@@ -5,20 +5,20 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from instbench.data.clip import Clip
+from instbench.data.ingest.listing import Entry
 from instbench.data.labels import label_key, one_spelling, tidy
-from instbench.data.manifest import Clip
-from instbench.errors import InstbenchError, some
 from instbench.progress import log
 
 _USUAL_SEPARATORS = r"[+,;|&]"
 
 
 def settle_labels(
-    clips: Sequence[Clip],
+    clips: Sequence[Entry],
     aliases: Mapping[str, str],
     separator: str | None,
     old_clips: Sequence[Clip],
-) -> tuple[list[Clip], dict[str, str]]:
+) -> tuple[list[Entry], dict[str, str]]:
     """The clips with their final labels and groups, and the aliases that applied."""
     parts = _split_pairs({name for clip in clips for name in clip.labels}, separator)
     written = [[part for name in clip.labels for part in parts[name]] for clip in clips]
@@ -34,10 +34,8 @@ def settle_labels(
     groups = one_spelling((clip.group for clip in clips), {clip.group for clip in old_clips})
     settled = []
     for clip, names in zip(clips, written, strict=True):
-        first, *others = sorted({spelling[merged.get(text, text)] for text in names})
-        if len(others) > 1:
-            raise InstbenchError(f"{clip.path} has more than two labels: {some(names)}.")
-        settled.append(replace(clip, label=first, label2="".join(others), group=groups[clip.group]))
+        labels = tuple(sorted({spelling[merged.get(text, text)] for text in names}))
+        settled.append(replace(clip, labels=labels, group=groups[clip.group]))
     return settled, {tidy(text): spelling[label] for text, label in sorted(merged.items())}
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from instbench.audio import MAX_FILE_BYTES, AudioError, cut_to_wav, read_file
-from instbench.data.manifest import Clip, Manifest
+from instbench.data.manifest import Manifest
+from instbench.data.sources import File
 from instbench.data.storage.downloads import CONNECTIONS, Downloader, DownloadError, is_url
 from instbench.data.storage.locations import Locator, download_folder
 from instbench.data.storage.verify import how_to_get_audio, verify
@@ -41,9 +42,9 @@ def fetch(workspace: Workspace, manifest: Manifest, mirror: str | None = None) -
     state = verify(workspace, manifest)
     if state.ok:
         locator = Locator.of(workspace, manifest.header)
-        return Fetched(locator.folder_of(manifest.recordings[0]), 0, {})
+        return Fetched(locator.folder_of(manifest.files[0]), 0, {})
     absent = {*state.missing, *state.corrupt}
-    clips = [clip for clip in manifest.recordings if clip.path in absent]
+    clips = [clip for clip in manifest.files if clip.path in absent]
     if not mirror and not any(clip.origin for clip in clips):
         raise InstbenchError(
             f"{manifest} has no download addresses. Give a --mirror. {how_to_get_audio(manifest)}"
@@ -55,7 +56,7 @@ def fetch(workspace: Workspace, manifest: Manifest, mirror: str | None = None) -
         with scratch_folder(workspace.cache) as scratch:
             return downloader.get(url, scratch, checksum).read_bytes()
 
-    def get(clip: Clip) -> str | None:
+    def get(clip: File) -> str | None:
         try:
             content = _mirrored(clip, mirror, download) if mirror else _original(clip, download)
         except (DownloadError, AudioError) as error:
@@ -77,13 +78,13 @@ def fetch(workspace: Workspace, manifest: Manifest, mirror: str | None = None) -
     return Fetched(folder, len(clips) - len(failed), failed)
 
 
-def _original(clip: Clip, download: Callable[[str, str], bytes]) -> bytes:
+def _original(clip: File, download: Callable[[str, str], bytes]) -> bytes:
     if not clip.origin or not is_url(clip.origin.url):
         raise DownloadError("it has no http(s) address")
     return _as_clip(clip, download(clip.origin.url, clip.origin.sha256))
 
 
-def _mirrored(clip: Clip, mirror: str, download: Callable[[str], bytes]) -> bytes:
+def _mirrored(clip: File, mirror: str, download: Callable[[str], bytes]) -> bytes:
     """A mirror has the clip under its path, or as FLAC."""
     failures = []
     for name in dict.fromkeys([clip.path, posixpath.splitext(clip.path)[0] + ".flac"]):
@@ -97,7 +98,7 @@ def _mirrored(clip: Clip, mirror: str, download: Callable[[str], bytes]) -> byte
     raise DownloadError("; ".join(failures) or "it is not in the mirror")
 
 
-def _as_clip(clip: Clip, content: bytes) -> bytes:
+def _as_clip(clip: File, content: bytes) -> bytes:
     if sha256(content) == clip.sha256:
         return content
     if clip.origin and clip.origin.cut_seconds:

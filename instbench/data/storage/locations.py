@@ -6,14 +6,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from instbench.data.manifest import Clip, Header
+from instbench.data.rows import Header
+from instbench.data.sources import File
 from instbench.files import atomic, file_sha256, sha256, write_file
 from instbench.workspace import Workspace
 
 
 def download_folder(workspace: Workspace, header: Header) -> Path:
-    """Where `fetch` puts a dataset. Mixtures share the folder of the dataset that they mix."""
-    return workspace.cache / "audio" / (header.derived_from or header).name
+    """Where `fetch` puts a dataset. A derived dataset shares its source's folder."""
+    return workspace.cache / "audio" / header.lineage[-1]
 
 
 def embedded_folder(workspace: Workspace) -> Path:
@@ -45,16 +46,15 @@ class Locator:
 
     @classmethod
     def of(cls, workspace: Workspace, header: Header) -> "Locator":
-        names = [header.name] + ([header.derived_from.name] if header.derived_from else [])
         remembered: dict[str, dict[str, str]] = {}
-        for name in names:
+        for name in header.lineage:
             for root, files in _read(workspace, name).items():
                 remembered.setdefault(str(workspace.root / root), {}).update(files)
         return cls(
             remembered, str(download_folder(workspace, header)), str(embedded_folder(workspace))
         )
 
-    def candidates(self, clip: Clip) -> Iterator[str]:
+    def candidates(self, clip: File) -> Iterator[str]:
         """Files that may hold the clip, the likeliest first. They may not exist."""
         for root, files in self.remembered.items():
             if (seen := files.get(clip.sha256, clip.path)) != clip.path:
@@ -63,10 +63,10 @@ class Locator:
         yield f"{self.downloads}/{clip.path}"
         yield f"{self.embedded}/{embedded_name(clip.sha256)}"
 
-    def existing(self, clip: Clip) -> list[str]:
+    def existing(self, clip: File) -> list[str]:
         return [file for file in self.candidates(clip) if os.path.isfile(file)]
 
-    def folder_of(self, clip: Clip) -> Path:
+    def folder_of(self, clip: File) -> Path:
         """The dataset folder that holds a clip which is known to be here."""
         file = self.existing(clip)[0]
         roots = [*self.remembered, self.downloads, self.embedded]

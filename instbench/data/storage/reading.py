@@ -1,17 +1,21 @@
 """From a clip to its audio. A file is used only if it matches its checksum."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from instbench.audio import Audio, AudioError, decode, read_file
-from instbench.audio.mixing import RENDERER_VERSION, render
-from instbench.data.dataset import Dataset
-from instbench.data.manifest import Clip
+from instbench.audio import Audio, AudioError, read_file
+from instbench.data.clip import Clip
+from instbench.data.manifest import Manifest
+from instbench.data.sources import File, Source
 from instbench.data.storage.locations import Locator
 from instbench.data.storage.verify import how_to_get_audio
 from instbench.errors import DoesNotFit, InstbenchError, count, some
-from instbench.files import sha256
+from instbench.files import file_sha256, sha256
+from instbench.workspace import Workspace
 
 
 class AudioMissing(DoesNotFit):
@@ -19,78 +23,92 @@ class AudioMissing(DoesNotFit):
 
 
 @dataclass(frozen=True, slots=True)
-class Recording:
+class Sound:
     """All that a worker needs to read one clip."""
 
-    path: str
-    sha256: str
-    files: tuple[str, ...]
+    name: str
+    source: Source
+    # For each of the source's files, the places on this machine that may hold it.
+    places: tuple[tuple[str, ...], ...]
 
-    def read(self) -> bytes:
-        for file in self.files:
-            try:
-                content = read_file(Path(file))
-            except (OSError, AudioError) as error:
-                raise InstbenchError(f"{self.path}: can't read {file}: {error}.") from None
-            if sha256(content) == self.sha256:
+    def audio(self) -> Audio:
+        with self._naming_faults():
+            return self.source.audio(self)
+
+    def read(self, file: File) -> bytes:
+        for place in self._places_of(file):
+            if sha256(content := read_file(Path(place))) == file.sha256:
                 return content
-        raise InstbenchError(
-            f"{self.path}: {self.files[0]} doesn't match its checksum. `instbench verify` lists "
-            "all such files. Restore or fetch them, or build a new version if you changed them."
+        raise self._changed(file)
+
+    def path(self, file: File) -> Path:
+        for place in self._places_of(file):
+            if file_sha256(place) == file.sha256:
+                return Path(place)
+        raise self._changed(file)
+
+    def _places_of(self, file: File) -> tuple[str, ...]:
+        return self.places[[each.sha256 for each in self.source.files].index(file.sha256)]
+
+    def _changed(self, file: File) -> InstbenchError:
+        return InstbenchError(
+            f"{file.path}: {self._places_of(file)[0]} doesn't match its checksum. `instbench "
+            "verify` lists all such files. Restore or fetch them, or build a new version if you "
+            "changed them."
         )
 
-    def audio(self) -> Audio:
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
         try:
-            return decode(self.read())
+            yield
         except AudioError as error:
-            raise InstbenchError(f"{self.path}: {error}") from None
+            raise InstbenchError(f"{self.name}: {error}") from None
+        except OSError as error:
+            raise InstbenchError(f"{self.name}: can't read its audio: {error}.") from None
 
 
-@dataclass(frozen=True, slots=True)
-class Mixture:
-    path: str
-    sha256: str
-    parents: tuple[Recording, ...]
-    gains_db: tuple[float, ...]
-
-    def audio(self) -> Audio:
-        return render([parent.audio() for parent in self.parents], self.gains_db)
-
-
-Sound = Recording | Mixture
-
-
-def find_recordings(dataset: Dataset, clips: Sequence[Clip], purpose: str) -> list[Recording]:
+def find_sounds(
+    workspace: Workspace, manifest: Manifest, clips: Sequence[Clip], purpose: str
+) -> list[Sound]:
     """The clips' files. If some are absent, say that `purpose` needs them, and how to get them."""
-    locator = Locator.of(dataset.workspace, dataset.manifest.header)
-    found = [Recording(clip.path, clip.sha256, tuple(locator.existing(clip))) for clip in clips]
-    if missing := sorted(recording.path for recording in found if not recording.files):
+    locator = Locator.of(workspace, manifest.header)
+    files = {file.path: file for clip in clips for file in clip.source.files}
+    places = {path: tuple(locator.existing(file)) for path, file in files.items()}
+    if missing := sorted(path for path, found in places.items() if not found):
         raise AudioMissing(
-            f"{purpose} needs the audio of {dataset.manifest}, and {count(len(missing), 'clip')} "
-            f"can't be found ({some(missing, 3)}). {how_to_get_audio(dataset.manifest)}"
+            f"{purpose} needs the audio of {manifest}, and {count(len(missing), 'clip')} "
+            f"can't be found ({some(missing, 3)}). {how_to_get_audio(manifest)}"
         )
-    return found
-
-
-def find_sounds(dataset: Dataset, clips: Sequence[Clip], purpose: str) -> list[Sound]:
-    """As `find_recordings`, for clips that may be mixtures."""
-    parents = {parent.sha256 for clip in clips for parent in clip.parents}
-    if not parents:
-        return list(find_recordings(dataset, clips, purpose))
-    derivation = dataset.manifest.header.derived_from
-    if derivation and derivation.renderer != RENDERER_VERSION:
-        raise InstbenchError(f"{dataset} needs mixture renderer {derivation.renderer}. Upgrade.")
-    needed = parents | {clip.sha256 for clip in clips}
-    rows = [clip for clip in dataset.manifest.recordings if clip.sha256 in needed]
-    files = {found.sha256: found for found in find_recordings(dataset, rows, purpose)}
     return [
-        Mixture(
-            clip.path,
-            clip.sha256,
-            tuple(files[parent.sha256] for parent in clip.parents),
-            tuple(parent.gain_db for parent in clip.parents),
-        )
-        if clip.parents
-        else files[clip.sha256]
+        Sound(clip.name, clip.source, tuple(places[file.path] for file in clip.source.files))
         for clip in clips
     ]
+
+
+def by_recording(sounds: Sequence[Sound]) -> list[list[Sound]]:
+    """The sounds that one pass over a file gives. Work is best shared out in these."""
+    together = defaultdict(list)
+    for sound in sounds:
+        together[type(sound.source), sound.source.recording].append(sound)
+    return list(together.values())
+
+
+def read_sounds(sounds: Sequence[Sound]) -> Iterator[tuple[Sound, Audio]]:
+    """Each sound with its audio, in no set order. A file is decoded once for all its segments."""
+    return _each(sounds, lambda kind: kind.read_together)
+
+
+def encode_sounds(sounds: Sequence[Sound]) -> Iterator[tuple[Sound, bytes]]:
+    """The same, as a whole file's own bytes, or else as WAV."""
+    return _each(sounds, lambda kind: kind.encode_together)
+
+
+def _each(sounds: Sequence[Sound], method: Callable[[type[Source]], Any]) -> Iterator[Any]:
+    for together in by_recording(sounds):
+        first = together[0]
+        waiting: dict[Source, list[Sound]] = defaultdict(list)
+        for sound in together:
+            waiting[sound.source].append(sound)
+        with first._naming_faults():
+            for source, content in method(type(first.source))(list(waiting), first):
+                yield from ((sound, content) for sound in waiting[source])

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from instbench.data import manifest_store
-from instbench.data.manifest import Clip, Manifest
+from instbench.data.manifest import Manifest
+from instbench.data.sources import File
 from instbench.data.storage.locations import Locator, remember
 from instbench.data.storage.walking import visible_files
 from instbench.errors import InstbenchError
@@ -27,7 +28,7 @@ class Verification:
 
 
 def how_to_get_audio(manifest: Manifest) -> str:
-    if all(clip.origin for clip in manifest.clips if not clip.parents):
+    if all(file.origin for file in manifest.files):
         return f"Get it with: instbench fetch -d {manifest}"
     return f"If you have it, say where: instbench verify -d {manifest} --audio FOLDER"
 
@@ -38,7 +39,7 @@ def verify(workspace: Workspace, manifest: Manifest, folder: Path | None = None)
         return _verify_folder(workspace, manifest, folder)
     locator = Locator.of(workspace, manifest.header)
 
-    def matches(clip: Clip) -> bool | None:
+    def matches(clip: File) -> bool | None:
         """None if no file is there."""
         verdict = None
         for file in locator.candidates(clip):
@@ -48,7 +49,7 @@ def verify(workspace: Workspace, manifest: Manifest, folder: Path | None = None)
                 verdict = False
         return verdict
 
-    clips = manifest.recordings
+    clips = manifest.files
     return _summary(clips, _check_each(matches, clips))
 
 
@@ -56,7 +57,7 @@ def _verify_folder(workspace: Workspace, manifest: Manifest, folder: Path) -> Ve
     """Find the clips in a folder by checksum, whatever they are called, and remember where."""
     if not folder.is_dir():
         raise InstbenchError(f"{folder} is not a folder. Give the one that holds the audio.")
-    clips = manifest.recordings
+    clips = manifest.files
     sizes, wanted = {clip.bytes for clip in clips}, {clip.sha256 for clip in clips}
 
     def checksum(name: str) -> str | None:
@@ -76,7 +77,7 @@ def _verify_folder(workspace: Workspace, manifest: Manifest, folder: Path) -> Ve
     )
 
 
-def _summary(clips: Sequence[Clip], verdicts: Sequence[bool | None]) -> Verification:
+def _summary(clips: Sequence[File], verdicts: Sequence[bool | None]) -> Verification:
     pairs = list(zip(clips, verdicts, strict=True))
     return Verification(
         missing=[clip.path for clip, verdict in pairs if verdict is None],

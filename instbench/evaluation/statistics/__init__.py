@@ -5,13 +5,6 @@ each: its recording or group twice or, for a mixture, those of its parents. docs
 the methods and their simulated error rates.
 """
 
-from instbench.evaluation.statistics.former import (
-    cells_of,
-    group_interval,
-    holm,
-    sign_flip_p_value,
-    wilson_interval,
-)
 from instbench.evaluation.statistics.intervals import interval
 from instbench.evaluation.statistics.paired import (
     FEWEST_UNITS,
@@ -26,11 +19,6 @@ __all__ = [
     "SIGNIFICANCE",
     "Difference",
     "against_leader",
-    "cells_of",
     "difference",
-    "group_interval",
-    "holm",
     "interval",
-    "sign_flip_p_value",
-    "wilson_interval",
 ]

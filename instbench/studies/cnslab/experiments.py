@@ -6,19 +6,16 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from sklearn.base import clone
 
-from instbench.arrays import Array, Floats
+from instbench.arrays import Floats, Ints
 from instbench.data.dataset import Dataset
 from instbench.errors import DoesNotFit, UsageError
-from instbench.evaluation.metrics import Scored
 from instbench.evaluation.plan import Plan
 from instbench.evaluation.recipes import PRIOR_KINDS
-from instbench.evaluation.results import Prediction, Result
-from instbench.evaluation.runner import model_failures
-from instbench.evaluation.training import Trainer
+from instbench.evaluation.training import Setting, Trainer
 from instbench.models.pair_forest import PairForest
 from instbench.parallel import parallel_map
+from instbench.tasks import pairs
 from instbench.tasks.estimators.pairs import is_mixture
 
 _FOREST_RECIPE = "pairs-forest"
@@ -62,21 +59,10 @@ class Probing:
     trials: list[PriorTrial]
 
 
-def entry_score(dataset: Dataset, pairs: Array) -> float:
+def entry_score(dataset: Dataset, guesses: Ints) -> float:
     """All that a contestant learns from an entry: one number for a pair on each test clip."""
-    predictions: list[Prediction] = [None] * len(dataset)
-    for row, (first, second) in zip(dataset.tested_rows("holdout"), pairs, strict=True):
-        predictions[row] = (first, second)
-    result = Result(
-        recipe="entry",
-        dataset=dataset.name,
-        version=dataset.version,
-        digest=dataset.digest,
-        split="holdout",
-        classes=dataset.subset,
-        predictions=tuple(predictions),
-    )
-    return 1 - Scored.of(dataset, result).error
+    truth = dataset.targets[dataset.tested_rows("holdout")]
+    return 1 - float(dataset.task.losses(truth, guesses).mean())
 
 
 def check_forest(dataset: Dataset, most_trees: int = 1000) -> ForestChecks:
@@ -84,26 +70,27 @@ def check_forest(dataset: Dataset, most_trees: int = 1000) -> ForestChecks:
     _require_pairs(dataset)
     [(train, test)] = dataset.split("holdout")
     trainer, _ = Plan.named(dataset, _FOREST_RECIPE).prepare()
-    if not isinstance(trainer.model, PairForest):
+    if not isinstance(trainer.new_estimator({}), PairForest):
         raise UsageError(f"These checks need {_FOREST_RECIPE} to have the model pair-forest.")
-    large = replace(trainer, model=clone(trainer.model).set_params(trees=most_trees))
-    singles = train[~is_mixture(dataset.labels[train])]
-    jobs = [(trainer, train), (large, train)]
-    if len(np.unique(dataset.labels[singles])) > 1:
-        jobs.append((replace(large, extras=()), singles))
-    unlabelled = trainer.values[test].astype(float)
-    with model_failures(_FOREST_RECIPE):
-        usual, grown, *singles_only = parallel_map(
-            lambda job: job[0].fit(job[1], None, unlabelled), jobs
-        )
+    large = Setting({"trees": most_trees}, trainer.columns)
+    singles = train[~is_mixture(dataset.targets[train])]
+    jobs = [(trainer, train, None), (trainer, train, large)]
+    if len(np.unique(dataset.targets[singles])) > 1:
+        jobs.append((replace(trainer, extras=()), singles, large))
+    unlabelled = trainer.values[test]
+    usual, grown, *singles_only = parallel_map(
+        lambda job: job[0].fit(job[1], job[2], unlabelled), jobs
+    )
     sizes = [*(size for size in _TREE_COUNTS if size < most_trees), most_trees]
-    alone = [_out_of_bag(each, trainer.values[singles], 0, sizes) for each in singles_only]
+    alone = [
+        _out_of_bag(each.estimator, trainer.values[singles], 0, sizes) for each in singles_only
+    ]
     values, labels, _ = trainer.training_rows(train)
-    guesses = usual.predict(unlabelled)
+    guesses = usual.answers(unlabelled).guesses
     score, twice = entry_score(dataset, guesses), entry_score(dataset, guesses[:, [0, 0]])
     return ForestChecks(
         singles_only_error=alone[0][-1].error if alone else None,
-        out_of_bag=_out_of_bag(grown, values, is_mixture(labels), sizes),
+        out_of_bag=_out_of_bag(grown.estimator, values, is_mixture(labels), sizes),
         score=score,
         first_guess_twice_score=twice,
         # Each guess is worth half a point.
@@ -127,7 +114,7 @@ def probe_shares(dataset: Dataset) -> dict[str, float]:
     """Naming only one class earns half a point from each mixture that has it: the class's share."""
     _require_pairs(dataset)
     shape = (len(dataset.tested_rows("holdout")), 2)
-    return {name: entry_score(dataset, np.full(shape, name, object)) for name in dataset.classes}
+    return {name: entry_score(dataset, np.full(shape, n)) for n, name in enumerate(dataset.classes)}
 
 
 def probe(dataset: Dataset, recipes: Sequence[str]) -> Probing:
@@ -142,18 +129,18 @@ def probe(dataset: Dataset, recipes: Sequence[str]) -> Probing:
     def attempt(job: tuple[str, Trainer, str]) -> PriorTrial:
         name, trainer, kind = job
         recipe = msgspec.structs.replace(trainer.recipe, prior=probed if kind == "probed" else kind)
-        unlabelled = trainer.values[test].astype(float)
-        model = replace(trainer, recipe=recipe).fit(train, None, unlabelled)
-        score = entry_score(dataset, model.predict(unlabelled))
-        return PriorTrial(name, kind, model[-1].prior, _distance(probed, model[-1].prior), score)
+        model = replace(trainer, recipe=recipe).fit(train, None, trainer.values[test])
+        score, prior = (
+            entry_score(dataset, model.answers(trainer.values[test])[0]),
+            model.estimator[-1].prior,
+        )
+        return PriorTrial(name, kind, prior, _distance(probed, prior), score)
 
     trials: list[PriorTrial] = []
     for plan in plans:
         trainer, _ = plan.prepare()
-        with model_failures(plan.name):
-            trials += parallel_map(
-                attempt, [(plan.name, trainer, k) for k in (*PRIOR_KINDS, "probed")]
-            )
+        jobs = [(plan.name, trainer, kind) for kind in (*PRIOR_KINDS, "probed")]
+        trials += parallel_map(attempt, jobs, trainer.runs_on)
     return Probing(probed, trials)
 
 
@@ -162,9 +149,9 @@ def _distance(probed: Mapping[str, float], prior: Mapping[str, float]) -> float:
 
 
 def _require_pairs(dataset: Dataset) -> None:
-    if not dataset.has_pairs:
+    if dataset.task is not pairs.TASK:
         raise DoesNotFit(
-            f"This experiment is for two instruments a clip, and {dataset} has one. Make pairs "
+            f"This experiment is for two instruments a clip, unlike {dataset}. Make pairs "
             f"with `instbench mix -d {dataset.name} --name {dataset.name}-pairs`, and give that "
             "name to --dataset."
         )

@@ -46,12 +46,14 @@ class ClipSpectrum:
 
 
 def subsets_of(dataset: Dataset, subsets: Iterable[Sequence[str]]) -> list[Dataset]:
-    """The whole dataset, then each of the subsets that it has and is larger than."""
+    """The dataset and, unless classes were chosen, each subset that it has and is larger than."""
+    if dataset.subset:
+        return [dataset]
     return [dataset, *(dataset.only(s) for s in subsets if set(s) < set(dataset.classes))]
 
 
 def _values(dataset: Dataset, features: str) -> Floats:
-    if dataset.has_pairs or len(dataset.classes) < 2:
+    if dataset.labels.ndim > 1 or len(dataset.classes) < 2:
         raise DoesNotFit(f"This needs two or more classes and one label a clip, unlike {dataset}.")
     return feature_table(dataset, resolve_features(dataset, features, {})).values.astype(float)
 
@@ -87,14 +89,16 @@ def project(dataset: Dataset, features: str) -> Projection:
 
 def spectrum_of(dataset: Dataset, name: str) -> ClipSpectrum:
     """`name` is an audio file, or else a clip's path in the dataset."""
-    clips = {clip.path: clip for clip in dataset.clips}
+    clips = {clip.name: clip for clip in dataset.clips}
     if Path(name).is_file():
         try:
             audio = decode(read_file(Path(name)))
         except AudioError as error:
             raise InstbenchError(f"{name}: {error}") from None
     elif name in clips:
-        audio = find_sounds(dataset, [clips[name]], "Plotting a spectrum")[0].audio()
+        audio = find_sounds(
+            dataset.workspace, dataset.manifest, [clips[name]], "Plotting a spectrum"
+        )[0].audio()
     else:
         raise UsageError(unknown_name("file or clip", name, list(clips)[:5000]))
     frequencies, shares = peaks10.spectrum(audio.samples, audio.rate)
@@ -109,5 +113,5 @@ def same_note(dataset: Dataset) -> list[str]:
     lowest = np.where(values[:, 1::3] > 0.01, values[:, 0::3], np.inf).min(axis=1)
     for label in classes or dataset.classes[:2]:
         distance = np.where(dataset.labels == label, np.abs(lowest - _FIGURE_1_HZ), np.nan)
-        paths.append(dataset.clips[np.nanargmin(distance)].path)
+        paths.append(dataset.clips[np.nanargmin(distance)].name)
     return paths

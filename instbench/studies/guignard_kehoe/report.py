@@ -9,22 +9,24 @@ from matplotlib.figure import Figure
 from msgspec.structs import replace
 
 from instbench.data.dataset import Dataset
-from instbench.data.manifest import Split
+from instbench.data.storage.outputs import output_folder
 from instbench.errors import DoesNotFit, some
 from instbench.evaluation import runner
 from instbench.evaluation.leaderboard import stored_results
-from instbench.evaluation.metrics import Scored
 from instbench.evaluation.plan import Plan
+from instbench.evaluation.protocol import Protocol
 from instbench.evaluation.recipes import read_recipe
-from instbench.evaluation.stability import mp3_check
+from instbench.evaluation.scored import Scored
+from instbench.evaluation.tuning import tune
 from instbench.files import write_file
 from instbench.progress import log
-from instbench.report import figures
+from instbench.report.figures import save_figure
 from instbench.report.results import settings
-from instbench.report.tables import Table, markdown_text, matrix_table, percent
-from instbench.studies.guignard_kehoe import exploration
+from instbench.studies.guignard_kehoe import exploration, figures
 from instbench.studies.guignard_kehoe.exploration import GUITARS, KMEANS_SUBSETS
+from instbench.studies.guignard_kehoe.stability import mp3_check
 from instbench.studies.guignard_kehoe.tables import mp3_table
+from instbench.text_tables import Table, markdown_text, matrix_table, percent
 from instbench.workspace import BUILT_IN
 
 PAPER_COUNTS = {
@@ -57,6 +59,7 @@ An *optimistic* error is measured as in the paper, on the very clips that the se
 holds out whole instruments."""
 
 Block = str | Table
+_FILES = ("report.md", "peaks.png", "pca-all.png", "pca-guitars.png")
 
 
 @dataclass
@@ -68,12 +71,23 @@ class Report:
     left_out: list[str] = field(default_factory=list)
 
 
-def write_report(dataset: Dataset, guitars: tuple[str, ...], folder: Path, slow: bool) -> Report:
+def write_report(
+    dataset: Dataset, guitars: tuple[str, ...], folder: Path, slow: bool, force: bool
+) -> Report:
     """Searches and folds are saved as they finish, so a second call goes on from there."""
-    if dataset.has_pairs:
-        raise DoesNotFit(f"The study is of single instruments, and {dataset} has pairs.")
+    if dataset.labels.ndim > 1:
+        raise DoesNotFit(
+            f"The study is of single instruments, and {dataset} has {dataset.task.description}."
+        )
     report = Report(folder / "report.md")
-    study = _Study(dataset, guitars or GUITARS, report, slow)
+    with output_folder(dataset.workspace, folder, force, _FILES) as draft:
+        study = _Study(dataset, guitars or GUITARS, report, draft, slow)
+        write_file(draft / report.path.name, _markdown(study))
+    return report
+
+
+def _markdown(study: "_Study") -> str:
+    dataset, report = study.dataset, study.report
     sections: dict[str, Callable[[], Iterator[Block]]] = {
         "Classes": study.classes,
         "Figure 1: spectral peaks": study.peaks,
@@ -98,8 +112,7 @@ def write_report(dataset: Dataset, guitars: tuple[str, ...], folder: Path, slow:
     report.left_out = list(dict.fromkeys(report.left_out))
     if report.left_out:
         parts += ["## Left out", "\n".join(f"- {markdown_text(why)}" for why in report.left_out)]
-    write_file(report.path, "\n\n".join(parts) + "\n")
-    return report
+    return "\n\n".join(parts) + "\n"
 
 
 @dataclass
@@ -107,6 +120,8 @@ class _Study:
     dataset: Dataset
     guitars: tuple[str, ...]
     report: Report
+    # Where the files are written until all are ready.
+    draft: Path
     slow: bool
 
     @cached_property
@@ -170,7 +185,7 @@ class _Study:
         for scope in self.scopes:
             for kernel, name in (("linear", "linear"), ("rbf", "Gaussian"), ("poly", "polynomial")):
                 plan = self._plan(f"peaks10-svm{kernel}-grid", scope)
-                tuning = runner.tune(plan, "holdout")
+                tuning = tune(plan, "holdout")
                 chosen = settings({key: tuning.params[key] for key in plan.recipe.grid})
                 errors = [self._error(plan, "holdout"), self._error(plan, "grouped")]
                 paper = f"the best, at {PAPER_SETTINGS[scope]}" if kernel == "poly" else "-"
@@ -187,7 +202,7 @@ class _Study:
             for search, paper in zip(("", "forward", "backward"), PAPER_ERRORS[scope], strict=True):
                 plan = self._plan(f"{stem}-{search}".rstrip("-"), scope)
                 errors = [self._error(plan, "cv"), self._error(plan, "grouped")]
-                tuning = runner.tune(plan, "cv") if search else None
+                tuning = tune(plan, "cv") if search else None
                 kept = [len(tuning.features), percent(tuning.error)] if tuning else [30, "-"]
                 rows.append([scope, search or "none", percent(paper), *kept, *errors])
         yield (
@@ -204,13 +219,14 @@ class _Study:
         if "guitars" not in self.scopes:
             raise DoesNotFit("It needs the guitars.")
         search = self._plan("peaks10-svmpoly-guitars-backward", "guitars")
-        tuning = runner.tune(search, "cv")
+        tuning = tune(search, "cv")
         scored = self._scored(Plan.of(search.dataset, search.name, tuning.recipe), "holdout")
         yield (
             f"On the 80/20 split, with the {len(tuning.features)} features that backward search "
             f"kept: {percent(scored.error)} error (the paper: 29 features, 4.7%). Both are "
             "optimistic, as the search saw the test clips. Truth is in columns, as in the paper."
         )
+        assert scored.confusion is not None
         for source, classes, counts in (
             ("here", scored.dataset.classes, scored.confusion.T.tolist()),
             ("paper", GUITARS, PAPER_CONFUSION),
@@ -231,10 +247,10 @@ class _Study:
         recipe = read_recipe(BUILT_IN / "recipes" / f"{name}.toml")
         return Plan.of(self.scopes[scope], name, replace(recipe, classes=()))
 
-    def _scored(self, plan: Plan, split: Split) -> Scored:
-        return Scored.of(plan.dataset, next(runner.evaluate(plan, [split])))
+    def _scored(self, plan: Plan, split: str) -> Scored:
+        return next(runner.evaluate(plan, [Protocol(plan.dataset, split)]))
 
-    def _error(self, plan: Plan, split: Split) -> str:
+    def _error(self, plan: Plan, split: str) -> str:
         try:
             if self.slow or not plan.recipe.select:
                 return percent(self._scored(plan, split).error)
@@ -254,5 +270,5 @@ class _Study:
 
     def _figure(self, name: str, figure: Figure, caption: str) -> str:
         self.report.figures.append(self.report.path.with_name(f"{name}.png"))
-        figures.save_figure(figure, self.report.figures[-1])
+        save_figure(figure, self.draft / f"{name}.png")
         return f"![{caption}]({name}.png)"

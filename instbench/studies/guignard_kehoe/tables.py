@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from instbench.errors import some
-from instbench.evaluation.stability import Mp3Check, Stability
-from instbench.report.tables import Table, matrix_table, percent
 from instbench.studies.guignard_kehoe.exploration import ClipSpectrum, Clustering, Projection
+from instbench.studies.guignard_kehoe.stability import Mp3Check, Stability
+from instbench.text_tables import Table, matrix_table, percent
 
 
 def clustering_text(found: Clustering) -> str:

@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from instbench.arrays import Array, Floats, Ints
+from instbench.tasks.estimators.fitting import fit_estimator
 from instbench.tasks.estimators.priors import label_shares, prior_shares
 from instbench.tasks.estimators.scores import class_scores
 
@@ -87,10 +88,9 @@ class TwoBestClasses(PairModel):
 
     def _fit(self, X: Array, targets: Ints, groups: Ints | None) -> None:
         rows, labels = np.nonzero(presence(targets, len(self.classes_)))
-        extra = {}
-        if groups is not None and has_fit_parameter(self.classifier, "groups"):
-            extra["groups"] = groups[rows]
-        self.classifier_ = clone(self.classifier).fit(X[rows], self.classes_[labels], **extra)
+        own_groups = None if groups is None else groups[rows]
+        y = self.classes_[labels]
+        self.classifier_ = fit_estimator(clone(self.classifier), X[rows], y, own_groups)
 
     def _scores(self, X: Array) -> Floats:
         return class_scores(self.classifier_, X) * self.shift_

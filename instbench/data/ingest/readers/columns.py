@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from instbench.data.ingest.readers.listing import BuildOptions, gives_labels, official_sides
+from instbench.data.ingest.listing import Entry
+from instbench.data.ingest.options import BuildOptions
+from instbench.data.ingest.readers.paths import gives_labels, official_sides
 from instbench.data.ingest.tables import Columns, Role, named
 from instbench.data.labels import label_key
-from instbench.data.manifest import MAX_FOLDS, SPLITS, Clip
+from instbench.data.rows import MAX_FOLDS, SPLITS
 from instbench.errors import InstbenchError, some
 from instbench.progress import log
 
@@ -32,7 +34,7 @@ ColumnReader = Callable[[int], Sequence[str]]
 
 def describe_clips(
     paths: Sequence[str], columns: Columns, read: ColumnReader, options: BuildOptions
-) -> list[Clip]:
+) -> list[Entry]:
     """One clip for each path. `read` gives a column's cells as text."""
     find_label = columns.find if gives_labels(options.pattern) else columns.require
     label = find_label(LABEL, options.label_column)
@@ -49,8 +51,10 @@ def describe_clips(
     fields: dict[str, Sequence[Any]] = {"path": paths, "label": [""] * len(paths)}
     fields |= {name: read(column) for name, column in found.items() if column is not None}
     fields |= _official_folds(columns, read, options)
+    pairs = zip(fields.pop("label"), fields.pop("label2", [""] * len(paths)), strict=True)
+    fields["labels"] = [tuple(filter(None, pair)) for pair in pairs]
     return [
-        Clip(sha256="", **dict(zip(fields, values, strict=True)))
+        Entry(**dict(zip(fields, values, strict=True)))
         for values in zip(*fields.values(), strict=True)
     ]
 

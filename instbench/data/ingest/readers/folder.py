@@ -3,14 +3,9 @@
 from pathlib import Path
 
 from instbench.audio import AUDIO_SUFFIXES
-from instbench.data.ingest.readers.listing import (
-    BuildOptions,
-    Listing,
-    clip_path,
-    gives_labels,
-    official_sides,
-)
-from instbench.data.manifest import Clip
+from instbench.data.ingest.listing import Entry, Listing
+from instbench.data.ingest.options import BuildOptions
+from instbench.data.ingest.readers.paths import clip_path, gives_labels, official_sides
 from instbench.data.storage.walking import visible_files
 from instbench.errors import InstbenchError
 from instbench.progress import log
@@ -35,11 +30,10 @@ def list_folder(root: Path, options: BuildOptions) -> Listing:
     if not gives_labels(options.pattern):
         _check_layout(root, classes, depth)
     clips = [
-        Clip(
+        Entry(
             path=path,
-            label="".join(classes[path][depth : depth + 1]),
+            labels=tuple(classes[path][depth : depth + 1]),
             holdout=next((sides[name] for name in names if name in sides), None),
-            sha256="",
         )
         for path, names in folders.items()
     ]

@@ -8,12 +8,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from instbench.audio import read_file
+from instbench.data.ingest.listing import Listing
+from instbench.data.ingest.options import BuildOptions
 from instbench.data.ingest.readers.columns import describe_clips
 from instbench.data.ingest.readers.folder import audio_files
-from instbench.data.ingest.readers.listing import BuildOptions, Listing, clip_path, official_sides
 from instbench.data.ingest.readers.naming import find_files
+from instbench.data.ingest.readers.paths import clip_path, official_sides
 from instbench.data.ingest.tables import Columns, Role
-from instbench.data.manifest import Exclusion
+from instbench.data.rows import Exclusion
 from instbench.data.storage.locations import embedded_folder, keep_embedded, known_roots
 from instbench.errors import InstbenchError
 from instbench.progress import log
@@ -72,7 +74,7 @@ def list_huggingface(workspace: Workspace, source: str, options: BuildOptions) -
     listing = Listing(root=embedded_folder(workspace))
     for clip, file in zip(clips, files, strict=True):
         if file:
-            listing.clips.append(clip)
+            listing.entries.append(clip)
             listing.files[clip.path] = file
         else:
             listing.problems.append(Exclusion(clip.path, "the row has no audio"))

@@ -8,14 +8,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from instbench.data.ingest.readers.listing import Listing, clip_path
+from instbench.data.ingest.listing import Entry, Listing
+from instbench.data.ingest.readers.paths import clip_path
 from instbench.data.labels import label_key
-from instbench.data.manifest import Clip, Exclusion
+from instbench.data.rows import Exclusion
 from instbench.errors import InstbenchError
 
 
 def find_files(
-    source: object, clips: list[Clip], lines: Sequence[int], roots: Sequence[Path]
+    source: object, clips: list[Entry], lines: Sequence[int], roots: Sequence[Path]
 ) -> Listing:
     """Look for the clips below whichever of `roots` holds the most of them."""
     finder = _FileFinder()
@@ -37,7 +38,7 @@ def find_files(
         if file:
             relative = file[len(root) :].replace(os.sep, "/").lstrip("/")
             listing.files[clip_path(relative)] = relative
-            listing.clips.append(replace(clip, path=clip_path(relative)))
+            listing.entries.append(replace(clip, path=clip_path(relative)))
         elif clip.path:
             # An excluded path goes into the manifest, which must not hold a local folder.
             absolute = re.match(r"/|\w:/", clip.path)

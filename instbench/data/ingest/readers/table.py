@@ -6,11 +6,13 @@ from pathlib import Path
 
 import msgspec
 
+from instbench.data.ingest.listing import Entry, Listing
+from instbench.data.ingest.options import BuildOptions
 from instbench.data.ingest.readers.columns import LABEL, describe_clips
-from instbench.data.ingest.readers.listing import BuildOptions, Listing
 from instbench.data.ingest.readers.naming import find_files
 from instbench.data.ingest.tables import PATH, UserTable, find_table, named
-from instbench.data.manifest import Clip
+from instbench.data.rows import Row
+from instbench.data.sources import File
 from instbench.errors import InstbenchError
 
 # A table with all of these describes downloadable clips fully, so the audio isn't needed.
@@ -50,16 +52,19 @@ def list_table(path: Path, options: BuildOptions, known_roots: Sequence[Path]) -
     return find_files(path, clips, [line for line, _ in table.rows], roots)
 
 
-def _with_facts(clips: list[Clip], table: UserTable) -> list[Clip]:
+def _with_facts(clips: list[Entry], table: UserTable) -> list[Entry]:
     columns = {name: named(table.columns.names, name)[0] for name in _FACTS + _ORIGIN}
     described = []
     for clip, (line, cells) in zip(clips, table.rows, strict=True):
         url, checksum, seconds = (cells[columns[name]] for name in _ORIGIN)
-        fields = msgspec.to_builtins(clip) | {name: cells[columns[name]] for name in _FACTS}
+        fields: dict[str, object] = {"path": clip.path} | {
+            name: cells[columns[name]] for name in _FACTS
+        }
         fields["origin"] = {"url": url, "sha256": checksum, "cut_seconds": seconds or None}
         fields["format"] = posixpath.splitext(clip.path)[1][1:].lower()
         try:
-            described.append(msgspec.convert(fields, Clip, strict=False))
+            file = File.from_row(msgspec.convert(fields, Row, strict=False), {})
+            described.append(msgspec.structs.replace(clip, file=file))
         except msgspec.ValidationError as error:
             raise InstbenchError(f"{table.columns.source}, line {line}: {error}.") from None
     return described

@@ -8,13 +8,15 @@ from instbench.evaluation.recipes import read_recipe, recipe_files
 from instbench.features.registry import BUILT_IN_FEATURES
 from instbench.models.registry import BUILT_IN_MODELS
 from instbench.plugins import plugin_names
-from instbench.report.tables import Table
+from instbench.text_tables import Table
 from instbench.workspace import Workspace
 
 Inventory = dict[str, list[dict[str, object]]]
 
 
-def inventory(workspace: Workspace) -> Inventory:
+def inventory() -> Inventory:
+    """The datasets and their versions, the recipes, the feature sets and the models."""
+    workspace = Workspace()
     features = BUILT_IN_FEATURES | dict.fromkeys(plugin_names(workspace, "features"), "plugin")
     models = {name: model.path.rpartition(".")[2] for name, model in BUILT_IN_MODELS.items()}
     models |= dict.fromkeys(plugin_names(workspace, "model"), "plugin")

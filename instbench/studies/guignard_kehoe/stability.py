@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from instbench.arrays import Array, Floats, Fold
-from instbench.data.manifest import Split
 from instbench.errors import DoesNotFit
 from instbench.evaluation.plan import Plan
-from instbench.evaluation.runner import model_failures
 from instbench.evaluation.training import Trainer
 from instbench.features.registry import Variation
 from instbench.features.store import feature_table
@@ -38,7 +36,7 @@ class Mp3Check:
     features_moved: float
 
 
-def stability(plan: Plan, variations: Sequence[Variation], split: Split) -> list[Stability]:
+def stability(plan: Plan, variations: Sequence[Variation], split: str) -> list[Stability]:
     trainer, tables = _prepare(plan, variations)
     return _effects(plan, trainer, variations, tables, split)
 
@@ -48,7 +46,7 @@ def _effects(
     trainer: Trainer,
     variations: Sequence[Variation],
     tables: Sequence[Floats],
-    split: Split,
+    split: str,
 ) -> list[Stability]:
     truth, (original, *answers) = _held_out(plan, trainer, [trainer.values, *tables], split)
     return [
@@ -62,7 +60,7 @@ def _effects(
     ]
 
 
-def mp3_check(plan: Plan, kbps: int, split: Split) -> Mp3Check:
+def mp3_check(plan: Plan, kbps: int, split: str) -> Mp3Check:
     encoding = [mp3(kbps)]
     trainer, (encoded,) = _prepare(plan, encoding)
     (effect,) = _effects(plan, trainer, encoding, [encoded], split)
@@ -75,25 +73,24 @@ def mp3_check(plan: Plan, kbps: int, split: Split) -> Mp3Check:
 
 
 def _prepare(plan: Plan, variations: Sequence[Variation]) -> tuple[Trainer, list[Floats]]:
-    if plan.recipe.searches or plan.dataset.has_pairs:
+    if plan.recipe.searches or plan.dataset.labels.ndim > 1:
         raise DoesNotFit("This needs a single-instrument recipe without a search.")
     tables = [feature_table(plan.dataset, plan.features.varied(v)).values for v in variations]
     return plan.prepare()[0], tables
 
 
 def _held_out(
-    plan: Plan, trainer: Trainer, tables: Sequence[Floats], split: Split
+    plan: Plan, trainer: Trainer, tables: Sequence[Floats], split: str
 ) -> tuple[Array, Array]:
     """The tested clips' labels, and their answers from each table of features."""
 
     def answer(fold: Fold) -> list[Array]:
         model = trainer.fit(fold[0])
-        return [model.predict(values[fold[1]].astype(float)) for values in tables]
+        return [model.answers(values[fold[1]]).guesses for values in tables]
 
     folds = plan.dataset.split(split)
-    with model_failures(plan.name):
-        answers = np.concatenate(list(parallel_map(answer, folds, plan.folds_run_on)), axis=1)
-    return np.concatenate([trainer.labels[test] for _, test in folds]), answers
+    answers = np.concatenate(list(parallel_map(answer, folds, trainer.runs_on)), axis=1)
+    return np.concatenate([trainer.targets[test] for _, test in folds]), answers
 
 
 def _differ(first: Array, second: Array) -> float:

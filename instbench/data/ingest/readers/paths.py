@@ -1,49 +1,20 @@
-"""What every kind of source is asked, and what it answers."""
+"""What a path says: its name in a manifest, its side, and what a pattern finds in it."""
 
 import os
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
 
 from msgspec.structs import replace
 
+from instbench.data.ingest.listing import Entry
 from instbench.data.labels import label_key
-from instbench.data.manifest import Clip, Exclusion, Side
+from instbench.data.rows import Exclusion, Side
 from instbench.errors import UsageError
 
 _TRAIN = {"train", "training"}
 _TEST = {"test", "testing", "eval", "evaluation"}
 _VALIDATION = {"val", "valid", "validation", "dev"}
-
-
-@dataclass(frozen=True)
-class BuildOptions:
-    """The user's choices for a build: the options of `build-manifest`."""
-
-    pattern: str | None = None
-    path_column: str | None = None
-    label_column: str | None = None
-    group_column: str | None = None
-    fold_column: str | None = None
-    audio: Path | str | None = None
-    aliases: Path | str | None = None
-    label_separator: str | None = None
-    folds: int | None = None
-    seed: int | None = None
-    resplit: bool = False
-    skip_bad: bool = False
-
-
-@dataclass
-class Listing:
-    # Rows as far as the source describes them. The checksum is empty until a file is read.
-    clips: list[Clip] = field(default_factory=list)
-    root: Path | None = None
-    # Each clip's file below the root, as the file system spells it.
-    files: dict[str, str] = field(default_factory=dict)
-    problems: list[Exclusion] = field(default_factory=list)
 
 
 def clip_path(relative: str) -> str:
@@ -86,13 +57,17 @@ def gives_labels(pattern: str | None) -> bool:
     return pattern is not None and "label" in compile_pattern(pattern).groupindex
 
 
-def apply_pattern(clips: Sequence[Clip], pattern: str) -> tuple[list[Clip], list[Exclusion]]:
+def apply_pattern(clips: Sequence[Entry], pattern: str) -> tuple[list[Entry], list[Exclusion]]:
     """Take labels and groups from each clip's path."""
     compiled = compile_pattern(pattern)
     matched, problems = [], []
     for clip in clips:
         if found := compiled.search(clip.path):
-            matched.append(replace(clip, **found.groupdict(default="")))
+            parts = found.groupdict(default="")
+            first, second, *_ = *clip.labels, "", ""
+            labels = (parts.get("label", first), parts.get("label2", second))
+            group = parts.get("group", clip.group)
+            matched.append(replace(clip, labels=tuple(filter(None, labels)), group=group))
         else:
             problems.append(Exclusion(clip.path, "its path doesn't match --pattern"))
     return matched, problems

@@ -37,6 +37,9 @@ class Table:
         headers, *rows = ([markdown_text(str(c)) for c in r] for r in (self.headers, *self.rows))
         return self._render("pipe", headers, rows)
 
+    def html(self) -> str:
+        return str(self._render("html", self.headers, self.rows))
+
     def latex(self) -> str:
         # After a line break, LaTeX would read [ or * as an option of the break.
         table = self._render("latex_booktabs", self.headers, self.rows)

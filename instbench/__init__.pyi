@@ -1,0 +1,35 @@
+from .api.building import build_manifest as build_manifest
+from .api.building import mix as mix
+from .api.cnslab import explore_forest as explore_forest
+from .api.cnslab import explore_probing as explore_probing
+from .api.evaluating import rerun as rerun
+from .api.evaluating import run as run
+from .api.evaluating import run_all as run_all
+from .api.evaluating import score as score
+from .api.evaluating import tune as tune
+from .api.features import compute_features as compute_features
+from .api.features import export_features as export_features
+from .api.fetching import fetch as fetch
+from .api.guignard_kehoe import explore_kmeans as explore_kmeans
+from .api.guignard_kehoe import explore_mp3 as explore_mp3
+from .api.guignard_kehoe import explore_pca as explore_pca
+from .api.guignard_kehoe import explore_peaks as explore_peaks
+from .api.guignard_kehoe import explore_robustness as explore_robustness
+from .api.guignard_kehoe import reproduce as reproduce
+from .api.inspecting import audit as audit
+from .api.inspecting import diff as diff
+from .api.inventory import inventory as inventory
+from .api.opening import open_dataset as open_dataset
+from .api.predicting import fit as fit
+from .api.predicting import predict as predict
+from .api.reporting import leaderboard as leaderboard
+from .api.reporting import show as show
+from .api.sharing import export as export
+from .api.sharing import import_bundle as import_bundle
+from .api.sharing import to_huggingface as to_huggingface
+from .api.verifying import verify as verify
+from .data.dataset import Dataset as Dataset
+from .errors import InstbenchError as InstbenchError
+from .parallel import workers as workers
+
+__version__: str

@@ -1,0 +1,81 @@
+"""Making datasets: from labelled audio, or from another dataset."""
+
+import os
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from instbench.api.opening import AnyDataset, identity, open_dataset
+from instbench.data import mixing
+from instbench.data.dataset import Dataset
+from instbench.data.ingest import build
+from instbench.data.ingest.audit import adjustments
+from instbench.data.ingest.options import BuildOptions
+from instbench.data.ingest.readers.source import read_source
+from instbench.data.manifest import Manifest
+from instbench.errors import UsageError, count, unknown_name
+from instbench.progress import log
+from instbench.text_tables import Table
+from instbench.workspace import BUILT_IN, DEFAULT_DATASET, Workspace
+
+
+def build_manifest(source: Any = None, name: str | None = None, **options: Any) -> Dataset:
+    """Build a dataset's next version from a folder, a table, a Hub dataset or a DataFrame.
+
+    The options are the command's, as in `skip_bad=True`.
+    """
+    for unknown in sorted(options.keys() - BuildOptions.__dataclass_fields__.keys()):
+        raise UsageError(unknown_name("option", unknown, BuildOptions.__dataclass_fields__))
+    if source is None:
+        source = BUILT_IN / "manifests" / DEFAULT_DATASET / "sources.csv"
+        name = name or DEFAULT_DATASET
+    workspace = Workspace()
+    read = partial(read_source, workspace, source)
+    manifest = build.build_manifest(
+        workspace, name or _name_of(source), read, BuildOptions(**options)
+    )
+    return built(workspace, manifest)
+
+
+def _name_of(source: Any) -> str:
+    if not isinstance(source, str | os.PathLike):
+        raise UsageError('A table in memory has no name. Give one, as in name="mine".')
+    path = Path(source).resolve()
+    return re.sub(r"[^\w.+-]+", "-", path.stem if path.is_file() else path.name).strip(".+-")
+
+
+def mix(name: str, dataset: AnyDataset = DEFAULT_DATASET, **options: int) -> Dataset:
+    """Derive a two-instrument dataset. Options: `train_mixtures`, `test_mixtures`, `seed`."""
+    source = open_dataset(dataset)
+    return built(source.workspace, mixing.mix(source, name, **options))
+
+
+def built(workspace: Workspace, manifest: Manifest) -> Dataset:
+    """Open a new version, and say what its data forced on the splits."""
+    dataset = Dataset(workspace, manifest)
+    for finding in adjustments(dataset):
+        log.info("%s", finding.message)
+    return dataset
+
+
+def dataset_document(dataset: Dataset) -> dict[str, object]:
+    manifest = dataset.manifest
+    return identity(dataset) | {
+        "task": dataset.task.name,
+        "classes": manifest.class_counts,
+        "excluded": manifest.header.excluded,
+        "splits": manifest.splits,
+        "official": manifest.header.official,
+        "attributes": manifest.attributes,
+    }
+
+
+def dataset_text(dataset: Dataset) -> str:
+    manifest, header = dataset.manifest, dataset.manifest.header
+    splits = [split + " (official)" * (split in header.official) for split in manifest.splits]
+    return (
+        f"{manifest}: {count(header.clips, 'clip')}, digest {header.digest[:12]}, "
+        f"splits {', '.join(splits)}\n\n"
+        + Table(["class", "clips"], list(manifest.class_counts.items())).text()
+    )

@@ -1,0 +1,31 @@
+"""What could mislead in a dataset, and what changed between two of its versions."""
+
+from instbench.api.opening import AnyDataset, open_dataset
+from instbench.data.dataset import Dataset
+from instbench.data.ingest import audit as auditing
+from instbench.data.versions import Changes, compare
+from instbench.workspace import DEFAULT_DATASET
+
+
+def audit(dataset: AnyDataset = DEFAULT_DATASET) -> list[auditing.Finding]:
+    """Findings, each with a `kind` and a `message`."""
+    return auditing.audit(open_dataset(dataset))
+
+
+def copies(dataset: AnyDataset) -> list[list[str]]:
+    """The paths in each set of copies."""
+    return [[clip.path for clip in clips] for clips in auditing.copy_sets(open_dataset(dataset))]
+
+
+def diff(old: AnyDataset, new: AnyDataset) -> Changes:
+    return compare(open_dataset(old).manifest, open_dataset(new).manifest)
+
+
+def changes_text(old: Dataset, new: Dataset, changes: Changes) -> str:
+    def line(kind: str, entry: dict[str, object]) -> str:
+        detail = f": {entry['from']} -> {entry['to']}" if "from" in entry else ""
+        split = f" ({entry['split']})" if "split" in entry else ""
+        return f"{kind:<10} {entry['path']}{detail}{split}"
+
+    lines = (line(kind, entry) for kind, entries in vars(changes).items() for entry in entries)
+    return "\n".join([f"{old} -> {new}: {changes}", *lines])

@@ -1,0 +1,30 @@
+"""Whether a stored result still comes from the recipe that its name stands for."""
+
+from msgspec.structs import replace
+
+from instbench.errors import InstbenchError
+from instbench.evaluation.recipes import read_recipe, recipe_files
+from instbench.evaluation.results import Result
+from instbench.plugins import file_checksum
+from instbench.workspace import Workspace
+
+
+def is_outdated(workspace: Workspace, result: Result) -> bool:
+    """No plugin is run to find out."""
+    if not (stored := result.definition):
+        return False
+    plugins = (stored.features, result.feature_checksum), (stored.model, result.model_checksum)
+    if any(was and file_checksum(workspace, name) not in (None, was) for name, was in plugins):
+        return True
+    files = recipe_files(workspace)
+    # `--prior` runs a recipe under its name with a suffix.
+    name = result.recipe if result.recipe in files else result.recipe.rpartition("+")[0]
+    if name not in files or (name != result.recipe and not stored.prior):
+        return False
+    try:
+        current = read_recipe(files[name])
+    except InstbenchError:
+        return True
+    if name != result.recipe:
+        current = replace(current, prior=stored.prior)
+    return current.method != stored.method

@@ -1,0 +1,66 @@
+"""A recipe's search without nesting, as Guignard and Kehoe ran theirs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from instbench.data.dataset import split_named
+from instbench.errors import UsageError
+from instbench.evaluation.checkpoints import Checkpoints
+from instbench.evaluation.plan import Plan
+from instbench.evaluation.recipes import Recipe
+from instbench.evaluation.training import Choice
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What a search chose on a split's own test folds. The error is optimistic for that reason."""
+
+    params: dict[str, Any]
+    features: tuple[str, ...]
+    error: float
+    # Each feature added or removed, and the error after that.
+    steps: tuple[tuple[str, float], ...]
+    # The recipe with the choice in the place of the search.
+    recipe: Recipe
+    # The recipe's name, the dataset and the split, in words.
+    subject: str
+    direction: str | None
+    caveats: list[str]
+
+
+def tune(plan: Plan, split: str, recompute: bool = False) -> Tuning:
+    if not plan.recipe.searches:
+        raise UsageError(f"{plan.name} has nothing to tune. Give it a [grid], or a select key.")
+    folds = plan.dataset.split(split)
+    trainer, table = plan.prepare(recompute)
+    checkpoints = Checkpoints(plan.dataset.workspace, trainer)
+    key = checkpoints.key("tune", *(rows for fold in folds for rows in fold))
+    saved = {} if recompute or checkpoints.need_checking else checkpoints.load([key], Choice)
+    if not (choice := saved.get(key)):
+        from instbench.evaluation.search import search
+
+        checkpoints.save(key, choice := search(trainer, folds))
+    features = tuple(table.columns[column] for column in choice.columns)
+    params = plan.recipe.params | choice.params
+    recipe = msgspec.structs.replace(
+        plan.recipe,
+        description=f"What {plan.name} chose on the {split} split of {plan.dataset.manifest}",
+        classes=plan.dataset.subset,
+        columns=features if features != table.columns else (),
+        params=params,
+        grid={},
+        select=None,
+        tuned_on=tuple(sorted({*plan.recipe.tuned_on, plan.dataset.name})),
+    )
+    return Tuning(
+        params,
+        features,
+        choice.error,
+        tuple((table.columns[step.column], step.error) for step in choice.trace),
+        recipe,
+        f"{plan.name} on {plan.dataset}, {split}",
+        plan.recipe.select,
+        plan.dataset.caveats(split_named(split)),
+    )

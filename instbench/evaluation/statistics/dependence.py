@@ -4,6 +4,9 @@ import numpy as np
 
 from instbench.arrays import Floats, Ints
 
+# Less than this, in a mean loss or its variance, is floating-point error.
+ROUNDING = 1e-14
+
 
 class Dependence:
     """Two clips are independent unless they share a unit. Losses have a row for each system."""

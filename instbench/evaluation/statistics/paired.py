@@ -7,8 +7,8 @@ from math import lgamma
 import numpy as np
 
 from instbench.arrays import Floats, Ints
-from instbench.evaluation.statistics.dependence import Dependence, positive_part
-from instbench.evaluation.statistics.intervals import interval_given
+from instbench.evaluation.statistics.dependence import ROUNDING, Dependence, positive_part
+from instbench.evaluation.statistics.intervals import difference_interval
 
 SIGNIFICANCE = 0.05
 # With n units, one that favours the worse row can hold p at 2 (n + 1) / 2ⁿ: 7% for 8, 4% for 9.
@@ -17,7 +17,8 @@ FEWEST_UNITS = 9
 
 _DRAWS = 4096
 _MOST_BLOCKS = 512
-_ROUNDING = 1e-12
+# A mixture's units come two at a time, and two to a degree of freedom proved too few in simulation.
+_UNITS_PER_FREEDOM = 3
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,11 @@ class Difference:
 def difference(first: Floats, second: Floats, units: Ints) -> Difference:
     """The first row's mean loss minus the second's, for two rows chosen beforehand."""
     dependence, losses = Dependence(units), np.array([first, second], float)
-    gaps = losses[0] - losses[1]
-    low, high = interval_given((gaps + 1) / 2, dependence)
-    p_value = min(_p_values(losses, dependence))
-    return Difference(float(gaps.mean()), (2 * low - 1, 2 * high - 1), p_value)
+    return Difference(
+        value=float(losses[0].mean() - losses[1].mean()),
+        ci95=difference_interval(losses, dependence),
+        p_value=min(_p_values(losses, dependence)),
+    )
 
 
 def against_leader(losses: Floats, units: Ints) -> list[float] | None:
@@ -54,30 +56,29 @@ def _p_values(losses: Floats, dependence: Dependence) -> list[float]:
     The worst row is tested first, then the rest without it, so bad rows don't blunt the test of
     good ones. No row gets a lower p-value than one below it.
     """
-    means = losses.mean(axis=1)
-    order = np.argsort(means, kind="stable")
-    gaps = means[order] - means[order[0]]
+    order = np.argsort(losses.mean(axis=1), kind="stable")
     if dependence.has_mixtures:
-        chances = _chances_for_mixtures(losses[order], gaps, dependence)
+        chances = _chances_for_mixtures(losses[order], dependence)
     else:
         totals = dependence.totals(losses)[order] / dependence.clips
-        chances = _chances_by_swapping(totals - totals[0], gaps)
+        chances = _chances_by_swapping(totals - totals[0])
     p_values: list[float] = np.maximum.accumulate(chances[::-1])[::-1][np.argsort(order)].tolist()
     return p_values
 
 
-def _chances_by_swapping(totals: Floats, gaps: Floats) -> Floats:
+def _chances_by_swapping(totals: Floats) -> Floats:
     """Among equally good rows, a unit's differences could as well have had the opposite signs."""
-    totals = totals[:, (np.abs(totals) > _ROUNDING).any(axis=0)]
+    totals = totals[:, (np.abs(totals) > ROUNDING).any(axis=0)]
     rows, units = totals.shape
     if not units:
         return np.ones(rows)
-    if rows == 2 and np.ptp(np.abs(totals[1])) < _ROUNDING:
+    if rows == 2 and np.ptp(np.abs(totals[1])) < ROUNDING:
         return np.array([1.0, _sign_test(int((totals[1] < 0).sum()), units)])
     # Sums of independent units are independent too, so merging them bounds the work at no risk.
     block = np.arange(units) % _MOST_BLOCKS
     totals = np.array([np.bincount(block, row) for row in totals])
-    return _share_as_wide(totals @ _signs(totals.shape[1]), gaps)
+    ranges = _ranges(totals @ _signs(totals.shape[1]))
+    return _share_as_wide(ranges, ranges[:, 0])
 
 
 def _sign_test(fewer: int, trials: int) -> float:
@@ -98,22 +99,36 @@ def _signs(units: int) -> Floats:
     return np.where(flipped, -1.0, 1.0)
 
 
-def _chances_for_mixtures(losses: Floats, gaps: Floats, dependence: Dependence) -> Floats:
+def _chances_for_mixtures(losses: Floats, dependence: Dependence) -> Floats:
     """A mixture can't be swapped with one parent and not the other, so the means are drawn from
-    Student's distribution. Its degrees of freedom are halved, as units come two at a time."""
-    deviation = positive_part(dependence.covariance(losses - losses.mean(axis=0)), power=0.5)
-    random, freedom = np.random.default_rng(0), dependence.equal_units / 2
-    draws = deviation @ random.standard_normal((len(losses), _DRAWS))
-    draws /= np.sqrt(random.chisquare(freedom, _DRAWS) / freedom)
+    Student's distribution, with the covariance that the units show."""
+    covariance = dependence.covariance(losses - losses.mean(axis=0))
+    random = np.random.default_rng(0)
+    draws = positive_part(covariance, power=0.5) @ random.standard_normal((len(losses), _DRAWS))
+    ranges = _ranges(draws)
+    for last in range(1, len(losses)):
+        contrasts = _independent_contrasts(covariance[: last + 1, : last + 1])
+        freedom = contrasts * dependence.equal_units / _UNITS_PER_FREEDOM
+        ranges[last] /= np.sqrt(random.chisquare(freedom, _DRAWS) / freedom)
     # Losses move in steps, and no estimate of variance makes few units more than unanimous.
-    chances = _share_as_wide(draws, gaps - 0.5 / dependence.clips)
+    chances = _share_as_wide(ranges, _ranges(losses.mean(axis=1)) - 0.5 / dependence.clips)
     return np.maximum(chances, max(1 / _DRAWS, 0.5 ** (dependence.units - 1)))
 
 
-def _share_as_wide(draws: Floats, gaps: Floats) -> Floats:
-    """For each row, the share of draws in which the rows down to it span at least its gap."""
-    lowest, highest, shares = draws[0], draws[0], []
-    for row, gap in zip(draws, gaps, strict=True):
-        lowest, highest = np.minimum(lowest, row), np.maximum(highest, row)
-        shares.append(np.count_nonzero(highest - lowest >= gap - _ROUNDING) / len(row))
-    return np.array(shares)
+def _independent_contrasts(covariance: Floats) -> float:
+    """From 1, for two rows or copies of two, to one fewer than the rows (Box's measure)."""
+    centre = np.eye(len(covariance)) - 1 / len(covariance)
+    among = centre @ covariance @ centre
+    total = np.trace(among)
+    return float(total**2 / np.sum(among**2)) if total > ROUNDING else 1.0
+
+
+def _ranges(draws: Floats) -> Floats:
+    """By row and draw, how far apart the rows down to that one lie."""
+    ranges: Floats = np.maximum.accumulate(draws) - np.minimum.accumulate(draws)
+    return ranges
+
+
+def _share_as_wide(ranges: Floats, gaps: Floats) -> Floats:
+    shares: Floats = (ranges >= gaps[:, np.newaxis] - ROUNDING).mean(axis=1)
+    return shares

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from instbench.data.labels import label_key
 from instbench.data.manifest import Manifest, decode_header, decode_manifest, find_fault
 from instbench.data.rows import Header
 from instbench.data.versions import compare, next_version, version_key
@@ -83,8 +84,9 @@ def publish(
         raise InstbenchError(f"Can't build {draft.header.name}: {fault}. Check the labels.")
     if previous:
         draft = _numbered(draft, previous.header.version)
-        if draft.encode() == previous.encode() and not afresh:
+        if _same(draft, previous) and not afresh:
             log.info("Nothing has changed since %s.", previous)
+            draft = previous
         else:
             changes = compare(previous, draft)
             draft = _numbered(draft, next_version(previous, draft, changes, afresh))
@@ -95,8 +97,32 @@ def publish(
 
 def store(workspace: Workspace, manifest: Manifest) -> None:
     """Write a version into the workspace. One that is there is never written again."""
+    check_name_is_free(workspace, manifest.header.name)
     if not (path := manifest_path(workspace, manifest.header)).exists():
         write_file(path, manifest.encode())
+
+
+def check_name_is_free(workspace: Workspace, name: str) -> None:
+    """Refuse a name that some disks would take for another dataset's."""
+    taken = manifest_files(workspace)
+    if name in taken:
+        return
+    for other in taken:
+        if label_key(other) == label_key(name):
+            raise UsageError(
+                f"There is a dataset called {other}, and many disks can't tell {name} from it. "
+                f"Use --name {other} for its next version, or another name."
+            )
+
+
+def _same(draft: Manifest, previous: Manifest) -> bool:
+    """A newer search for copies that finds nothing new makes no version."""
+    header = replace(draft.header, copy_search=previous.header.copy_search)
+    return (header, draft.clips, draft.parents_only) == (
+        previous.header,
+        previous.clips,
+        previous.parents_only,
+    )
 
 
 def _numbered(manifest: Manifest, version: str) -> Manifest:

@@ -4,10 +4,9 @@ It uses integers and SHA-256 alone, so it gives the same folds on every platform
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TypeVar
 
 from instbench.files import sha256
 
@@ -15,8 +14,6 @@ from instbench.files import sha256
 # even counts.
 _CONFINED, _UNCOVERED, _UNEVEN = 10**30, 10**24, 10**18
 _MOST_UNITS_SWAPPED = 60
-
-Node = TypeVar("Node", bound=Hashable)
 
 
 @dataclass(slots=True)
@@ -117,15 +114,19 @@ class _Layout:
         return improved
 
 
-def connect(links: Iterable[tuple[Node, Node]]) -> dict[Node, Node]:
-    """Map every linked node to one representative of all that it is linked with."""
-    parent: dict[Node, Node] = {}
+def connect(links: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Map every name that is linked with another to the lowest of all that it is linked with."""
+    pairs = {(first, second) for first, second in links if first != second}
+    if not pairs:
+        return {}
+    # Most datasets have no link, and this import takes longer than a leaderboard.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
 
-    def root(node: Node) -> Node:
-        while (above := parent.setdefault(node, node)) != node:
-            parent[node] = node = parent[above]
-        return node
-
-    for first, second in links:
-        parent[root(first)] = root(second)
-    return {node: root(node) for node in parent}
+    names = sorted({name for pair in pairs for name in pair})
+    numbers = {name: number for number, name in enumerate(names)}
+    ends = tuple([numbers[pair[end]] for pair in pairs] for end in (0, 1))
+    graph = coo_array(([True] * len(pairs), ends), shape=(len(names), len(names)))
+    components = connected_components(graph, directed=False)[1].tolist()
+    lowest: dict[int, str] = {}
+    return {name: lowest.setdefault(c, name) for name, c in zip(names, components, strict=True)}

@@ -63,8 +63,16 @@ def assign_splits(
 
 def group_keys(clips: Sequence[Clip]) -> list[str]:
     """A key per clip, shared within a group and between groups that share a recording."""
-    joined = connect((clip.recording, "group " + clip.group) for clip in clips if clip.group)
-    return [joined.get(clip.recording, clip.recording) for clip in clips]
+    recordings = [clip.recording for clip in clips]
+    groups: dict[str, str] = {}
+    joined = connect(
+        (groups.setdefault(recording, clip.group), clip.group)
+        for recording, clip in zip(recordings, clips, strict=True)
+        if clip.group
+    )
+    # No group or recording has a line break in its name.
+    keys = {group: "\n" + joined.get(group, group) for group in set(groups.values())}
+    return [keys[groups[each]] if each in groups else each for each in recordings]
 
 
 def fresh_folds(clips: Sequence[Clip], keys: Sequence[Hashable], task: Task, folds: int) -> Folds:

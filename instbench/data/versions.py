@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 from instbench.data.clip import Clip
 from instbench.data.manifest import Manifest
 from instbench.data.rows import SPLITS
-from instbench.errors import count
+from instbench.errors import InstbenchError, count
+
+# Of the smaller dataset's files. A slate or a click in common is no relation.
+_LEAST_SHARED = 0.1
 
 # From the surest sign of being the same clip to the weakest.
 _MATCH_KEYS: tuple[Callable[[Clip], Hashable], ...] = (
@@ -101,3 +104,24 @@ def next_version(old: Manifest, new: Manifest, changes: Changes, afresh: bool) -
     if old.header.digest != new.header.digest:
         return f"{major}.{minor + 1}.0"
     return f"{major}.{minor}.{patch + 1}"
+
+
+def check_continues(previous: Manifest, draft: Manifest) -> None:
+    """Refuse a draft that is another dataset, as versions of one name are compared as such."""
+    if (was := _origin(previous)) != (now := _origin(draft)):
+        reason = f"is {was}, and this one is {now}"
+    else:
+        old, new = ({c.source.files[0].sha256 for c in m.clips} for m in (previous, draft))
+        if (shared := len(old & new)) > _LEAST_SHARED * min(len(old), len(new)):
+            return
+        reason = f"has {f'only {shared:,}' if shared else 'none'} of these {len(new):,} files"
+    raise InstbenchError(
+        f"{previous} {reason}, so this is another dataset and not its next version. "
+        "Nothing was written. Give it another name with --name."
+    )
+
+
+def _origin(manifest: Manifest) -> str:
+    if not (parent := manifest.header.derived_from):
+        return "built from recordings"
+    return f"{'mixed' if parent.renderer else 'derived'} from {parent.name}"

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from instbench.data.clip import Clip
-from instbench.data.ingest.listing import Entry
 from instbench.data.labels import label_key, one_spelling, tidy
 from instbench.progress import log
 
@@ -14,11 +13,11 @@ _USUAL_SEPARATORS = r"[+,;|&]"
 
 
 def settle_labels(
-    clips: Sequence[Entry],
+    clips: Sequence[Clip],
     aliases: Mapping[str, str],
     separator: str | None,
     old_clips: Sequence[Clip],
-) -> tuple[list[Entry], dict[str, str]]:
+) -> tuple[list[Clip], dict[str, str]]:
     """The clips with their final labels and groups, and the aliases that applied."""
     parts = _split_pairs({name for clip in clips for name in clip.labels}, separator)
     written = [[part for name in clip.labels for part in parts[name]] for clip in clips]
@@ -35,7 +34,8 @@ def settle_labels(
     settled = []
     for clip, names in zip(clips, written, strict=True):
         labels = tuple(sorted({spelling[merged.get(text, text)] for text in names}))
-        settled.append(replace(clip, labels=labels, group=groups[clip.group]))
+        absent = clip.absent and tuple(sorted({spelling.get(n, n) for n in clip.absent}))
+        settled.append(replace(clip, labels=labels, absent=absent, group=groups[clip.group]))
     return settled, {tidy(text): spelling[label] for text, label in sorted(merged.items())}
 
 

@@ -140,7 +140,8 @@ def _print_stars():
     }
     for name, layouts in families.items():
         cases = _cases(layouts, ["none", "strong", "shared"], [0.2])
-        alarms = [max(case.false_alarms(rows, 2000) for case in cases) for rows in (2, 5, 20)]
+        rounds = 3000 // len(cases)
+        alarms = [np.mean([c.false_alarms(rows, rounds) for c in cases]) for rows in (2, 5, 20)]
         powers = [Case(layouts[0], "shared", 0.2).power(rows, 0.15, 500) for rows in (2, 20)]
         _print_row(name, [f"{each:.1%}" for each in alarms] + [f"{each:.0%}" for each in powers])
 

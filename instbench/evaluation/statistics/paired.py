@@ -112,6 +112,8 @@ def _chances_for_mixtures(losses: Floats, dependence: Dependence) -> Floats:
         ranges[last] /= np.sqrt(random.chisquare(freedom, _DRAWS) / freedom)
     # Losses move in steps, and no estimate of variance makes few units more than unanimous.
     chances = _share_as_wide(ranges, _ranges(losses.mean(axis=1)) - 0.5 / dependence.clips)
+    # Every table gets the same draws, so their luck never averages out. Allow two standard errors.
+    chances = np.minimum(1, chances + 2 * np.sqrt(chances * (1 - chances) / _DRAWS))
     return np.maximum(chances, max(1 / _DRAWS, 0.5 ** (dependence.units - 1)))
 
 

@@ -2,26 +2,64 @@
 
 import hashlib
 import os
+import re
 import shutil
+import stat
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from instbench.errors import InstbenchError
+
+_DRAFT = re.compile(r"\.[0-9a-f]{16}\.part")
+# A draft with no lock is written in one go, so one of this age was abandoned.
+_ABANDONED_AFTER_SECONDS = 3600
+_STANDARD_STREAMS = {"-": 1, "/dev/stdout": 1, "/dev/stderr": 2}
 
 _unfinished: set[Path] = set()
 
 
 @contextmanager
-def _temporary(folder: Path) -> Iterator[Path]:
-    path = folder.absolute() / f".{os.urandom(8).hex()}.part"
+def _removed_after(path: Path) -> Iterator[Path]:
     _unfinished.add(path)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         yield path
     finally:
         _remove(path)
         _unfinished.discard(path)
+
+
+@contextmanager
+def _temporary(folder: Path, brief: bool = False) -> Iterator[Path]:
+    """A path for a draft. Unless it is brief, a lock beside it shows that its writer lives."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder.absolute() / f".{os.urandom(8).hex()}.part"
+    if brief:
+        with _removed_after(path):
+            yield path
+        return
+    from filelock import FileLock
+
+    with _removed_after(path.with_suffix(".lock")) as lock, FileLock(lock), _removed_after(path):
+        yield path
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Delete the drafts that killed processes left in a folder."""
+    with suppress(OSError):
+        for path in [folder / name for name in os.listdir(folder) if _DRAFT.fullmatch(name)]:
+            # A lock that is held raises Timeout, which is an OSError.
+            with suppress(OSError):
+                if (lock := path.with_suffix(".lock")).exists():
+                    from filelock import FileLock
+
+                    with FileLock(lock, blocking=False):
+                        _remove(path)
+                    _remove(lock)
+                elif time.time() - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                    _remove(path)
 
 
 @contextmanager
@@ -31,19 +69,53 @@ def scratch_folder(within: Path) -> Iterator[Path]:
         yield path
 
 
+def descriptor_of(path: Path) -> int | None:
+    """The open file that a name such as /dev/stdout stands for."""
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/([0-9]{1,9})", str(path))
+    return int(numbered[1]) if numbered else _STANDARD_STREAMS.get(str(path))
+
+
+def is_stream(path: Path) -> bool:
+    """Whether it is written into and never replaced, as a pipe, a terminal or /dev/null is."""
+    if descriptor_of(path) is not None:
+        return True
+    mode = path.stat().st_mode if os.path.exists(path) else 0
+    return stat.S_ISFIFO(mode) or stat.S_ISCHR(mode)
+
+
 @contextmanager
-def atomic(target: Path) -> Iterator[Path]:
+def atomic(target: Path, brief: bool = False) -> Iterator[Path]:
     """Yield a temporary path, for a file or a folder, and move it to `target` on success."""
     try:
-        with _temporary(target.absolute().parent) as path:
+        if is_stream(target):
+            from tempfile import gettempdir
+
+            with _temporary(Path(gettempdir()), brief) as path:
+                yield path
+                _pour(path, target)
+            return
+        with _temporary(target.absolute().parent, brief) as path:
             yield path
             path.replace(target)
     except OSError as error:
         raise InstbenchError(f"Can't write {target}: {error.strerror or error}.") from error
 
 
+def _pour(draft: Path, stream: Path) -> None:
+    sys.stdout.flush()
+    # Opening /dev/stdout anew would empty the file that the shell is appending to.
+    number = descriptor_of(stream)
+    with (
+        # The reader may have seen enough, as `head` soon has.
+        suppress(BrokenPipeError),
+        draft.open("rb") as source,
+        open(stream if number is None else os.dup(number), "wb") as sink,
+    ):
+        shutil.copyfileobj(source, sink)
+
+
 def write_file(target: Path, content: bytes | str) -> None:
-    with atomic(target) as temporary, temporary.open("wb") as file:
+    with atomic(target, brief=True) as temporary, temporary.open("wb") as file:
         file.write(content.encode() if isinstance(content, str) else content)
         file.flush()
         os.fsync(file.fileno())

@@ -1,5 +1,6 @@
 """Stored results: ranked, or one recipe's in full."""
 
+from pathlib import Path
 from typing import Any
 
 from instbench.api import AnyPath
@@ -58,9 +59,8 @@ def leaderboard(
             "%s has no results yet. Make some: instbench run all -d %s", opened, opened.manifest
         )
     elif target:
-        write_file(
-            target, ranked.render(format or _FORMATS.get(target.suffix.lower(), "table")) + "\n"
-        )
+        implied = _FORMATS.get(Path(output or "").suffix.lower(), "table")
+        write_file(target, ranked.render(format or implied) + "\n")
         log.info("Wrote %s.", target)
     return ranked
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from instbench.api import AnyPath
-from instbench.api.opening import AnyDataset, identity, open_dataset
+from instbench.api.opening import AnyDataset, identity, listed, open_dataset
 from instbench.api.verifying import verdict, verify
 from instbench.data.dataset import Dataset
-from instbench.errors import InstbenchError, count
+from instbench.errors import InstbenchError, UsageError, count, unknown_name
 from instbench.workspace import DEFAULT_DATASET, Workspace
 
 
@@ -18,6 +18,10 @@ def export(
     """Share a dataset. The options are the command's, as in `with_features=True`."""
     from instbench.exchange import exporting
 
+    known = exporting.export.__kwdefaults__ or {}
+    for unknown in sorted(options.keys() - known.keys()):
+        raise UsageError(unknown_name("option", unknown, known))
+    options |= {key: listed(options.get(key)) for key in ("features", "creator")}
     return exporting.export(open_dataset(dataset), Path(path), format, **options)
 
 

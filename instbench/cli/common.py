@@ -5,12 +5,14 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 from typer import Option
 
 import instbench
+from instbench.files import descriptor_of
 
 if TYPE_CHECKING:
     from instbench import Dataset
@@ -100,6 +102,16 @@ def working(jobs: int | None, scheduler: str | None = None) -> Iterator[None]:
                 yield
         finally:
             os.dup2(_results.pop().fileno(), 1)
+
+
+def is_standard_output(output: Path) -> bool:
+    """If so, nothing else is printed there."""
+    return descriptor_of(output) == 1
+
+
+def destination(output: Path) -> Path:
+    """Where `-o` leads while `working`, when /dev/stdout would be standard error."""
+    return Path(f"/dev/fd/{_results[-1].fileno()}") if is_standard_output(output) else output
 
 
 def _printable(text: str) -> str:

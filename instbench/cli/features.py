@@ -15,6 +15,8 @@ from instbench.cli.common import (
     SchedulerOption,
     answer,
     app,
+    destination,
+    is_standard_output,
     open_dataset,
     working,
 )
@@ -35,11 +37,12 @@ def features(
     """Write a feature table: path, then one named column per value."""
     opened = open_dataset(dataset, classes)
     with working(jobs, scheduler):
-        table = instbench.export_features(output, name, opened, recompute=recompute)
+        table = instbench.export_features(destination(output), name, opened, recompute=recompute)
     document = {
         "file": output,
         "clips": len(opened),
         "columns": table.columns,
         "origins": table.origins,
     }
-    answer(as_json, document, lambda: str(output))
+    if not is_standard_output(output):
+        answer(as_json, document, lambda: str(output))

@@ -9,10 +9,13 @@ from typer import Argument, Option
 import instbench
 from instbench.cli.common import (
     DatasetOption,
+    ForceOption,
     JobsOption,
     JsonOption,
     answer,
     app,
+    destination,
+    is_standard_output,
     open_dataset,
     working,
 )
@@ -41,6 +44,17 @@ def export(
         list[str] | None, Option(metavar="NAME", help="Only this feature set. Repeatable.")
     ] = None,
     with_results: Annotated[bool, Option("--with-results", help="For bundles.")] = False,
+    force: ForceOption = False,
+    url: Annotated[str | None, Option(help="For croissant: the dataset's web page.")] = None,
+    creator: Annotated[
+        list[str] | None, Option(metavar="NAME", help="For croissant. Repeatable.")
+    ] = None,
+    date_published: Annotated[
+        str | None, Option(metavar="YYYY-MM-DD", help="For croissant. Default: today.")
+    ] = None,
+    license: Annotated[
+        str | None, Option(metavar="SPDX_OR_URL", help="For croissant: of clips that state none.")
+    ] = None,
     jobs: JobsOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -50,15 +64,21 @@ def export(
     opened = open_dataset(dataset)
     with working(jobs):
         path = instbench.export(
-            output,
+            destination(output),
             opened,
             format,
             with_audio=with_audio,
             with_features=with_features,
             features=features or (),
             with_results=with_results,
+            force=force,
+            url=url,
+            creator=creator,
+            date_published=date_published,
+            license=license,
         )
-    answer(as_json, identity(opened) | {"path": path}, lambda: str(path))
+    if not is_standard_output(output):
+        answer(as_json, identity(opened) | {"path": path}, lambda: str(path))
 
 
 @app.command("import")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,13 +11,21 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from instbench.data.columns import Columns, clip_columns
+from instbench.data.columns import ClipTable, clip_table
 from instbench.data.dataset import Dataset
-from instbench.data.storage.reading import Sound, encode_sounds, find_sounds
+from instbench.data.storage.reading import encode_sounds, find_sounds
 from instbench.features.store import FeatureTable
+from instbench.tasks.base import positions_of
 
 _ROWS_PER_BATCH = 10_000
 _AUDIO_BYTES_PER_BATCH = 32 * 2**20
+_TYPES = {
+    "text": "string",
+    "class": "string",
+    "flag": "int8",
+    "fold": "int64",
+    "seconds": "float64",
+}
 
 
 @dataclass(frozen=True)
@@ -28,73 +37,87 @@ class ArrowView:
     numbered_labels: bool
 
     @cached_property
-    def _fields(self) -> dict[str, tuple[Any, dict[str, Any]]]:
-        """Each column's Arrow type and Hugging Face feature."""
+    def clips(self) -> ClipTable:
+        table = clip_table(self.dataset, list(map(_column, self.tables)))
+        for key in ("license", "credit"):
+            table.columns[key] = [getattr(clip, key) for clip in self.dataset.clips]
+            table.kinds[key] = "text"
+        return table
+
+    @cached_property
+    def _numbered(self) -> set[str]:
+        kinds = self.clips.kinds
+        return {name for name in kinds if kinds[name] == "class" and self.numbered_labels}
+
+    @cached_property
+    def schema(self) -> Any:
+        # Each column's Arrow type and Hugging Face feature.
         fields: dict[str, tuple[Any, dict[str, Any]]] = {}
-        for name in self._clip_columns:
-            kind = "int64" if name in ("cv", "grouped") else "string"
-            fields[name] = pa.type_for_alias(kind), {"_type": "Value", "dtype": kind}
-            if self.numbered_labels and name.startswith("label"):
+        for name, kind in self.clips.kinds.items():
+            fields[name] = pa.type_for_alias(_TYPES[kind]), _value(_TYPES[kind])
+            if name in self._numbered:
                 fields[name] = pa.int64(), {"_type": "ClassLabel", "names": self.dataset.classes}
         for table in self.tables:
-            number = {"_type": "Value", "dtype": "float32"}
-            fields[_column(table)] = pa.list_(pa.float32()), {"_type": "List", "feature": number}
+            numbers = {"_type": "List", "feature": _value("float32")}
+            fields[_column(table)] = pa.list_(pa.float32()), numbers
         if self.with_audio:
             # Decoding in `datasets` needs torch, so it is off.
             cell = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
             fields["audio"] = cell, {"_type": "Audio", "decode": False}
-        return fields
-
-    @cached_property
-    def _clip_columns(self) -> Columns:
-        clips = self.dataset.clips
-        credits = {key: [getattr(clip, key) for clip in clips] for key in ("license", "credit")}
-        return clip_columns(self.dataset) | credits
-
-    @cached_property
-    def schema(self) -> Any:
-        features = {name: feature for name, (_, feature) in self._fields.items()}
+        features = {name: feature for name, (_, feature) in fields.items()}
         metadata = {"huggingface": json.dumps({"info": {"features": features}})}
-        return pa.schema([(name, kind) for name, (kind, _) in self._fields.items()], metadata)
+        return pa.schema([(name, kind) for name, (kind, _) in fields.items()], metadata)
 
-    @cached_property
-    def _sounds(self) -> list[Sound]:
-        return find_sounds(
-            self.dataset.workspace,
-            self.dataset.manifest,
-            self.dataset.clips,
-            "Exporting with audio",
-        )
+    def batches(self) -> Iterator[tuple[list[int], Any]]:
+        """Each with the rows that it holds. With audio, a file's segments come together."""
+        rows, cells, size = [], [], 0
+        for row, cell in self._audio_cells():
+            rows.append(row)
+            cells.append(cell)
+            size += len(cell["bytes"]) if cell else 0
+            if len(rows) == _ROWS_PER_BATCH or size > _AUDIO_BYTES_PER_BATCH:
+                yield rows, self._batch(rows, cells)
+                rows, cells, size = [], [], 0
+        if rows:
+            yield rows, self._batch(rows, cells)
 
-    def batches(self, rows: Sequence[int]) -> Iterator[Any]:
-        waiting, audio, size = [], [], 0
-        for row in rows:
-            waiting.append(row)
-            if self.with_audio:
-                audio.append(
-                    {
-                        "bytes": next(encode_sounds([self._sounds[row]]))[1],
-                        "path": self._sounds[row].name,
-                    }
-                )
-                size += len(audio[-1]["bytes"])
-            if len(waiting) == _ROWS_PER_BATCH or size > _AUDIO_BYTES_PER_BATCH or row == rows[-1]:
-                yield self._batch(waiting, audio)
-                waiting, audio, size = [], [], 0
+    def _audio_cells(self) -> Iterator[tuple[int, dict[str, Any] | None]]:
+        dataset = self.dataset
+        if not self.with_audio:
+            yield from ((row, None) for row in range(len(dataset)))
+            return
+        purpose = "Exporting with audio"
+        sounds = find_sounds(dataset.workspace, dataset.manifest, dataset.clips, purpose)
+        rows = {sound.name: row for row, sound in enumerate(sounds)}
+        for sound, content in encode_sounds(sounds):
+            # Readers take the format from the name's end.
+            name = f"{sound.name}.wav" if sound.source.position else sound.name
+            yield rows[sound.name], {"bytes": content, "path": name}
 
     def _batch(self, rows: list[int], audio: list[Any]) -> Any:
-        columns = {name: [cells[row] for row in rows] for name, cells in self._clip_columns.items()}
-        if self.numbered_labels:
-            position = {name: number for number, name in enumerate(self.dataset.classes)}
-            for name in columns.keys() & {"label", "label2"}:
-                columns[name] = [position.get(label, -1) for label in columns[name]]
+        columns = {name: [cells[row] for row in rows] for name, cells in self.clips.columns.items()}
+        positions = positions_of(self.dataset.classes)
+        for name in self._numbered:
+            columns[name] = [positions.get(label, -1) for label in columns[name]]
         columns |= {_column(table): list(table.values[rows]) for table in self.tables}
         return pa.RecordBatch.from_pydict(columns | {"audio": audio}, self.schema)
 
-    def write_parquet(self, rows: Sequence[int], path: Path) -> None:
-        with path.open("wb") as file, pq.ParquetWriter(file, self.schema) as writer:
-            for batch in self.batches(rows):
-                writer.write_batch(batch)
+    def write_parquet(self, folder: Path, files: Sequence[str]) -> None:
+        """`files` names each row's file. One pass fills all, so no recording is decoded twice."""
+        with ExitStack() as stack:
+            writers = {}
+            for name in dict.fromkeys(files):
+                (folder / name).parent.mkdir(exist_ok=True)
+                file = stack.enter_context((folder / name).open("wb"))
+                writers[name] = stack.enter_context(pq.ParquetWriter(file, self.schema))
+            for rows, batch in self.batches():
+                for name, writer in writers.items():
+                    if any(wanted := [files[row] == name for row in rows]):
+                        writer.write_batch(batch.filter(wanted))
+
+
+def _value(kind: str) -> dict[str, str]:
+    return {"_type": "Value", "dtype": kind}
 
 
 def _column(table: FeatureTable) -> str:

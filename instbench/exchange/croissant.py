@@ -1,6 +1,7 @@
 """Croissant 1.0 metadata, and the Parquet table that it describes."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,12 @@ from typing import Any
 import pyarrow as pa
 
 from instbench.data import card
+from instbench.data.columns import free_names
 from instbench.data.dataset import Dataset
 from instbench.exchange.arrow import ArrowView
+from instbench.exchange.publication import Publication
 from instbench.features.store import FeatureTable
-from instbench.files import atomic, file_sha256, write_file
+from instbench.files import file_sha256
 
 _TERMS = (
     "citeAs column equivalentProperty extract field fileProperty fileObject fileSet format "
@@ -33,23 +36,29 @@ _CONTEXT = {
 }
 
 
-def write_croissant(
-    dataset: Dataset, tables: Sequence[FeatureTable], path: Path, with_audio: bool
-) -> Path:
-    """`path` is the metadata file, or a folder to put croissant.json in."""
-    if path.suffix.lower() not in (".json", ".jsonld"):
-        path /= "croissant.json"
-    # Not CSV, whose readers turn the labels NA and 007 into a gap and a 7.
-    records = path.with_suffix(".clips.parquet")
+def records_name(metadata_name: str) -> str:
+    """Not CSV, whose readers turn the labels NA and 007 into a gap and a 7."""
+    return f"{Path(metadata_name).stem}.clips.parquet"
+
+
+def write_records(
+    dataset: Dataset,
+    tables: Sequence[FeatureTable],
+    records: Path,
+    with_audio: bool,
+    publication: Publication,
+) -> str:
+    """Write the table, and return the metadata that describes it."""
     view = ArrowView(dataset, tables, with_audio, numbered_labels=False)
-    with atomic(records) as temporary:
-        view.write_parquet(range(len(dataset)), temporary)
-    credits = card.credits(dataset)
+    view.write_parquet(records.parent, [records.name] * len(dataset))
+    kinds = view.clips.kinds
     columns = [
         column
         for column in view.schema
-        if column.name not in ("cv", "grouped") or column.name in dataset.manifest.splits
+        if kinds.get(column.name) != "fold" or column.name in dataset.manifest.splits
     ]
+    ids = _field_names([column.name for column in columns])
+    keys = [{"@id": f"clips/{n}"} for n in kinds if n == "path" or kinds[n] == "seconds"]
     metadata = {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",
@@ -57,8 +66,7 @@ def write_croissant(
         "name": dataset.name,
         "version": dataset.version,
         "description": "\n\n".join(card.description(dataset)),
-        "license": sorted({licence for _, licence, _ in credits}),
-        "creditText": sorted({credit for credit, _, _ in credits}),
+        **publication.properties(dataset),
         "distribution": [
             {
                 "@type": "cr:FileObject",
@@ -74,26 +82,32 @@ def write_croissant(
                 "@type": "cr:RecordSet",
                 "@id": "clips",
                 "name": "clips",
-                "key": {"@id": "clips/path"},
-                "field": [_field(column) for column in columns],
+                "key": keys if keys[1:] else keys[0],
+                "field": [_field(column, ids[column.name]) for column in columns],
             }
         ],
     }
-    write_file(path, json.dumps(metadata, indent=2, ensure_ascii=False) + "\n")
-    return path
+    return json.dumps(metadata, indent=2, ensure_ascii=False) + "\n"
 
 
-def _field(column: Any) -> dict[str, Any]:
+def _field_names(columns: Sequence[str]) -> dict[str, str]:
+    """An id can't hold a space or a slash, so a column with such a name is also numbered."""
+    names = {column: column for column in columns if re.fullmatch(r"[\w.-]{1,200}", column, re.A)}
+    for number, column in enumerate(columns):
+        if column not in names:
+            name = re.sub(r"[^\w.-]+", "_", column, flags=re.A)[:200] + f"_{number}"
+            names[column] = free_names([name], names.values(), "_")[name]
+    return names
+
+
+def _field(column: Any, name: str) -> dict[str, Any]:
     source: dict[str, Any] = {"fileObject": {"@id": "table"}, "extract": {"column": column.name}}
-    field = {
-        "@type": "cr:Field",
-        "@id": f"clips/{column.name}",
-        "name": column.name,
-        "source": source,
-    }
+    field = {"@type": "cr:Field", "@id": f"clips/{name}", "name": name, "source": source}
     if pa.types.is_list(column.type):
         return field | {"dataType": "sc:Float", "repeated": True}
     if pa.types.is_struct(column.type):
         source["transform"] = {"jsonPath": "bytes"}
         return field | {"dataType": "sc:AudioObject"}
+    if pa.types.is_floating(column.type):
+        return field | {"dataType": "sc:Float"}
     return field | {"dataType": "sc:Integer" if pa.types.is_integer(column.type) else "sc:Text"}

@@ -1,13 +1,21 @@
-"""Choosing and writing an export."""
+"""Choosing and writing an export. Where it goes is checked before any long work."""
 
-from collections.abc import Sequence
+import datetime
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from instbench.data.dataset import Dataset
+from instbench.data.storage.outputs import check_output, output_folder
 from instbench.errors import UsageError, unknown_name
 from instbench.exchange.bundle import write_bundle
 from instbench.exchange.selection import feature_tables
 from instbench.exchange.spreadsheets import write_splits
+from instbench.features.store import FeatureTable
+from instbench.files import write_file
+
+if TYPE_CHECKING:
+    from instbench.exchange.publication import Publication
 
 FORMATS = ("bundle", "csv", "hf", "croissant")
 
@@ -21,6 +29,11 @@ def export(
     with_features: bool = False,
     features: Sequence[str] = (),
     with_results: bool = False,
+    force: bool = False,
+    url: str | None = None,
+    creator: Sequence[str] = (),
+    date_published: str | datetime.date | None = None,
+    license: str | None = None,
 ) -> Path:
     """Write the export, and return the file or folder to open."""
     format = format or ("csv" if path.suffix.lower() == ".csv" else "bundle")
@@ -32,19 +45,53 @@ def export(
         raise UsageError("A CSV file can't hold audio. Use --format bundle or hf.")
     if dataset.subset and format == "bundle":
         raise UsageError("A bundle holds a whole version, not some of its classes.")
-    tables = []
-    if with_features or features:
-        tables = feature_tables(dataset, features, for_training=format == "bundle")
+    if (url or creator or date_published or license) and format != "croissant":
+        raise UsageError("--url, --creator, --date-published and --license are for croissant.")
+
+    def tables() -> list[FeatureTable]:
+        if not (with_features or features):
+            return []
+        return feature_tables(dataset, features, for_training=format == "bundle")
+
+    if format == "croissant":
+        from instbench.exchange.publication import Publication
+
+        publication = Publication(url, creator, date_published, license)
+        return _croissant(dataset, tables, path, with_audio, force, publication)
+    if format == "hf":
+        from instbench.exchange.huggingface import huggingface_files, write_huggingface
+
+        with output_folder(dataset.workspace, path, force, huggingface_files(dataset)) as draft:
+            write_huggingface(dataset, tables(), draft, with_audio)
+        return path
+    target = check_output(dataset.workspace, path)
     if format == "bundle":
-        write_bundle(dataset, tables, path, with_audio, with_results)
-    elif format == "csv":
-        write_splits(dataset, tables, path)
-    elif format == "hf":
-        from instbench.exchange.huggingface import write_huggingface
-
-        write_huggingface(dataset, tables, path, with_audio)
+        write_bundle(dataset, tables(), target, with_audio, with_results)
     else:
-        from instbench.exchange.croissant import write_croissant
-
-        return write_croissant(dataset, tables, path, with_audio)
+        write_splits(dataset, tables(), target)
     return path
+
+
+def _croissant(
+    dataset: Dataset,
+    tables: Callable[[], list[FeatureTable]],
+    path: Path,
+    with_audio: bool,
+    force: bool,
+    publication: "Publication",
+) -> Path:
+    """`path` is the metadata file, or a folder to put croissant.json in."""
+    from instbench.exchange.croissant import records_name, write_records
+
+    named = path.suffix.lower() in (".json", ".jsonld") and not path.is_dir()
+    folder, name = (path.parent, path.name) if named else (path, "croissant.json")
+    # A file that the user names is replaced, as by any command; the one beside it is not.
+    target = check_output(dataset.workspace, path) if named else None
+    names = [records_name(name)] if named else [records_name(name), name]
+    with output_folder(dataset.workspace, folder, force, names) as draft:
+        metadata = write_records(dataset, tables(), draft / names[0], with_audio, publication)
+        if not target:
+            write_file(draft / name, metadata)
+    if target:
+        write_file(target, metadata)
+    return folder / name

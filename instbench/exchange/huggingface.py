@@ -3,54 +3,66 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
+
+import numpy as np
+import pyarrow as pa
 
 from instbench.data import card
 from instbench.data.dataset import Dataset
-from instbench.data.splits import SIDES
-from instbench.errors import InstbenchError
+from instbench.data.rows import Side
 from instbench.exchange.arrow import ArrowView
 from instbench.features.store import FeatureTable
-from instbench.files import scratch_folder, write_file
+from instbench.files import write_file
 from instbench.text_tables import Table, markdown_text
 
-_SIGNATURE = "Exported by instbench."
+_CARD = "README.md"
 _COLUMNS = (
-    "`cv` and `grouped` are fold numbers from 0: test on one fold, and train on the others. A clip "
-    "with no `grouped` fold is never tested. `sha256` is the checksum of the audio file. Audio, "
-    "where included, is left undecoded: read its `bytes` with soundfile or PyAV."
+    "Exported by instbench. `cv` and `grouped` are fold numbers from 0: test on one fold, and "
+    "train on the others. A clip with no `grouped` fold is never tested. `sha256` identifies the "
+    "clip; for a whole file it is the file's checksum. Audio, where included, is left undecoded: "
+    "read its `bytes` with soundfile or PyAV."
 )
+_KINDS = {
+    "seconds": "`start` and `end` are seconds in the file `path`. `audio` is that stretch alone.",
+    "flag": "Each class has a column: 1 for present, 0 for absent, and null for unobserved.",
+}
 
 
 def to_dataset(dataset: Dataset, with_audio: bool) -> Any:
     import datasets
-    import pyarrow as pa
 
     view = ArrowView(dataset, (), with_audio, numbered_labels=True)
-    return datasets.Dataset(pa.Table.from_batches(view.batches(range(len(dataset))), view.schema))
+    rows, batches = zip(*view.batches(), strict=True)
+    table = datasets.Dataset(pa.Table.from_batches(batches, view.schema))
+    order = np.concatenate(rows).argsort()
+    return table if (np.diff(order) == 1).all() else table.select(order)
+
+
+def huggingface_files(dataset: Dataset) -> list[str]:
+    return [_CARD, *map(_file, _sides(dataset))]
 
 
 def write_huggingface(
     dataset: Dataset, tables: Sequence[FeatureTable], folder: Path, with_audio: bool
 ) -> None:
-    readme = folder / "README.md"
-    ours = readme.is_file() and _SIGNATURE.encode() in readme.read_bytes()
-    if folder.exists() and not ours and (folder.is_file() or any(folder.glob("[!.]*"))):
-        raise InstbenchError(f"{folder} holds other files. Export to a new or empty folder.")
     view = ArrowView(dataset, tables, with_audio, numbered_labels=True)
-    rows = {s: [row for row, clip in enumerate(dataset.clips) if clip.holdout == s] for s in SIDES}
-    files = {side: f"data/{side}.parquet" for side in SIDES if rows[side]}
-    with scratch_folder(folder.absolute().parent) as scratch:
-        for side in files:
-            view.write_parquet(rows[side], scratch / side)
-        (folder / "data").mkdir(parents=True, exist_ok=True)
-        for side, name in files.items():
-            (scratch / side).replace(folder / name)
-    write_file(readme, _card(dataset, {str(side): name for side, name in files.items()}))
+    view.write_parquet(folder, [_file(clip.holdout) for clip in dataset.clips])
+    write_file(folder / _CARD, _card(view))
 
 
-def _card(dataset: Dataset, files: dict[str, str]) -> str:
-    splits = [{"split": side, "path": name} for side, name in files.items()]
+def _sides(dataset: Dataset) -> list[Side]:
+    present = {clip.holdout or "train" for clip in dataset.clips}
+    return [side for side in get_args(Side) if side in present]
+
+
+def _file(side: Side | None) -> str:
+    return f"data/{side or 'train'}.parquet"
+
+
+def _card(view: ArrowView) -> str:
+    dataset, kinds = view.dataset, set(view.clips.kinds.values())
+    splits = [{"split": side, "path": _file(side)} for side in _sides(dataset)]
     metadata = {
         "pretty_name": str(dataset.manifest),
         "license": "other",
@@ -63,7 +75,7 @@ def _card(dataset: Dataset, files: dict[str, str]) -> str:
         f"---\n{front_matter}---",
         f"# {markdown_text(str(dataset.manifest))}",
         *map(markdown_text, card.description(dataset)),
-        f"{_SIGNATURE} {_COLUMNS}",
+        " ".join([_COLUMNS, *(words for kind, words in _KINDS.items() if kind in kinds)]),
         Table(["class", "clips"], list(dataset.manifest.class_counts.items())).markdown(),
         "## Licences and credits",
         Table(["credit", "licence", "clips"], card.credits(dataset)).markdown(),

@@ -1,5 +1,6 @@
 """Adding a bundle to a workspace. A bundle is untrusted: all of it is checked before any write."""
 
+import hashlib
 import re
 import shutil
 import zipfile
@@ -12,38 +13,37 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from instbench.audio import MAX_FILE_BYTES
 from instbench.data import manifest_store
 from instbench.data.dataset import Dataset
 from instbench.data.documents import decode_versioned
 from instbench.data.manifest import Manifest, decode_manifest
 from instbench.data.sources import File
 from instbench.data.storage.downloads import Downloader, is_url, without_secrets
-from instbench.data.storage.locations import keep_embedded
+from instbench.data.storage.locations import keep_blocks
 from instbench.errors import InstbenchError, UsageError, some
 from instbench.evaluation.protocol import protocol_of
 from instbench.evaluation.results import Result, decode_result, save_result
 from instbench.evaluation.scored import Scored
-from instbench.exchange.bundle import AUDIO, FEATURES, FORMAT, INDEX, MANIFEST, RESULTS, Index
+from instbench.exchange.bundle import (
+    AUDIO,
+    FEATURES,
+    FORMAT,
+    HARMLESS_BYTES,
+    INDEX,
+    MANIFEST,
+    MAX_BUNDLE_BYTES,
+    MAX_EXPANSION,
+    RESULTS,
+    Index,
+    MiB,
+    check_member,
+    check_totals,
+)
 from instbench.features.published import PublishedTable, decode_table, imported_folder
-from instbench.files import file_sha256, scratch_folder, sha256, write_file
+from instbench.files import file_sha256, remove_abandoned, scratch_folder, write_file
 from instbench.progress import log
 from instbench.workspace import Workspace, check_name
 
-MiB = 2**20
-MAX_BUNDLE_BYTES = 200 * 1024 * MiB
-MAX_DOCUMENTS = 2000
-# How many times its own size a bundle may unpack to, once past a size that harms nobody.
-MAX_EXPANSION, _HARMLESS_BYTES = 50, 16 * MiB
-# Every kind of member that a bundle may have, and the largest size of one.
-_MEMBER_LIMITS = {
-    r"bundle\.json": MiB,
-    r"manifest\.jsonl|credits\.csv": 512 * MiB,
-    r"features/[0-9a-f]{20}\.json": 128 * MiB,
-    r"features/[0-9a-f]{20}\.npy": 2048 * MiB,
-    r"results/\w[\w.+-]*\.json": 64 * MiB,
-    r"audio/.+": MAX_FILE_BYTES,
-}
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
@@ -62,7 +62,7 @@ def import_bundle(
         try:
             bundle = _Bundle(stack.enter_context(_open_zip(path)), path.stat().st_size)
             dataset = Dataset(workspace, bundle.manifest)
-            results = bundle.check(dataset)
+            bundle.check(dataset)
         except InstbenchError as error:
             shown = without_secrets(source)
             raise InstbenchError(f"{shown} was refused, and nothing changed. {error}") from None
@@ -74,11 +74,11 @@ def import_bundle(
         _check_space(workspace, sum(clip.bytes for clip in bundle.audio))
         with manifest_store.exclusive(workspace):
             _check_version(workspace, manifest)
-            features = _store(workspace, bundle, manifest, results)
+            features = _store(workspace, bundle, manifest)
         *older, newest = manifest_store.manifest_files(workspace)[manifest.header.name]
         if older:
             log.info("The name %s alone now means version %s.", manifest.header.name, newest)
-        return Imported(manifest, features, len(results), len(bundle.audio))
+        return Imported(manifest, features, len(bundle.result_names), len(bundle.audio))
 
 
 @contextmanager
@@ -87,6 +87,7 @@ def _local_copy(workspace: Workspace, source: str, checksum: str | None) -> Iter
     if checksum is not None and not re.fullmatch("[0-9a-f]{64}", checksum):
         raise UsageError("The checksum must be a SHA-256: 64 hexadecimal digits.")
     if is_url(source):
+        remove_abandoned(workspace.cache)
         with scratch_folder(workspace.cache) as folder:
             room = min(MAX_BUNDLE_BYTES, shutil.disk_usage(folder).free // 2)
             yield Downloader(room).get(source, folder, checksum)
@@ -112,38 +113,38 @@ class _Bundle:
         self._archive = archive
         members = archive.infolist()
         self._sizes = {member.filename: member.file_size for member in members}
-        if sum(self._sizes.values()) > min(
-            MAX_BUNDLE_BYTES, max(_HARMLESS_BYTES, MAX_EXPANSION * size)
-        ):
+        unpacked = sum(self._sizes.values())
+        if unpacked > max(HARMLESS_BYTES, MAX_EXPANSION * size):
             raise InstbenchError(
-                f"It is too large: it would unpack to {sum(self._sizes.values()):,} bytes, and the "
-                f"limits are {MAX_EXPANSION} times its size and {MAX_BUNDLE_BYTES >> 30} GiB."
+                f"It is too large: it would unpack to {unpacked:,} bytes, and the limit is "
+                f"{MAX_EXPANSION} times its size."
             )
         methods = {member.compress_type for member in members}
         if len(self._sizes) < len(members) or methods - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
             raise InstbenchError("It repeats a member, or isn't compressed as bundles are.")
         # The format comes first: a newer one may have members that we don't know.
         self._index = decode_versioned(self._read(INDEX), Index, FORMAT, "It").files
-        if len(self._index) > MAX_DOCUMENTS:
-            raise InstbenchError(
-                f"It has more than the limit of {MAX_DOCUMENTS} tables and results."
-            )
+        check_totals(len(self._index), unpacked)
 
-    def _read(self, name: str, checksum: str | None = None) -> bytes:
-        limit = next((n for kind, n in _MEMBER_LIMITS.items() if re.fullmatch(kind, name)), None)
-        if limit is None or name not in self._sizes:
-            raise InstbenchError(f"{name!r} is missing, or is not something that a bundle holds.")
-        if self._sizes[name] > limit:
-            raise InstbenchError(f"{name} is too large: its limit is {limit // MiB:,} MiB.")
+    def _blocks(self, name: str, checksum: str | None, size: int = MiB) -> Iterator[bytes]:
+        """A member, a part at a time. Its checksum is checked after the last."""
+        check_member(name, self._sizes.get(name, 0))
+        if name not in self._sizes:
+            raise InstbenchError(f"{name} is missing.")
+        digest = hashlib.sha256()
         try:
             with self._archive.open(name) as member:
                 # With a size, so that a member that lies about its own is not unpacked in full.
-                content = member.read(self._sizes[name] + 1)
+                while block := member.read(min(size, self._sizes[name] + 1)):
+                    digest.update(block)
+                    yield block
         except _ZIP_FAULTS as error:
             raise InstbenchError(f"{name} is damaged ({error}). Get a fresh copy.") from None
-        if checksum and sha256(content) != checksum:
+        if checksum and digest.hexdigest() != checksum:
             raise InstbenchError(f"{name} doesn't match its checksum. Get a fresh copy.")
-        return content
+
+    def _read(self, name: str, checksum: str | None = None) -> bytes:
+        return b"".join(self._blocks(name, checksum, MAX_BUNDLE_BYTES))
 
     def _document(self, name: str) -> bytes:
         if name not in self._index:
@@ -158,36 +159,44 @@ class _Bundle:
     def audio(self) -> list[File]:
         return [clip for clip in self.manifest.files if AUDIO + clip.path in self._sizes]
 
-    def sound(self, clip: File) -> bytes:
-        return self._read(AUDIO + clip.path, clip.sha256)
+    def sound(self, file: File) -> Iterator[bytes]:
+        return self._blocks(AUDIO + file.path, file.sha256)
+
+    @cached_property
+    def result_names(self) -> list[str]:
+        return [name for name in self._index if name.startswith(RESULTS)]
+
+    def result(self, name: str) -> Result:
+        """One at a time, as a result with scores may be large."""
+        return decode_result(self._document(name), name)
 
     def tables(self) -> Iterator[PublishedTable]:
         for stem in sorted({Path(name).stem for name in self._index if name.startswith(FEATURES)}):
             info, matrix = (self._document(f"{FEATURES}{stem}.{end}") for end in ("json", "npy"))
             yield decode_table(info, matrix, stem)
 
-    def check(self, dataset: Dataset) -> list[Result]:
-        """Read every member, and return the results."""
+    def check(self, dataset: Dataset) -> None:
+        """Read every member."""
         known = {INDEX, *self._index, *(AUDIO + clip.path for clip in self.audio)}
         if strangers := sorted(self._sizes.keys() - known):
             raise InstbenchError(
                 f"It holds files that it doesn't list: {some(map(repr, strangers))}."
             )
-        results = []
         for name in self._index:
-            content = self._document(name)
-            if name.startswith(RESULTS):
-                results.append(result := decode_result(content, name))
-                try:
-                    Scored.of(protocol_of(dataset.only(result.classes), result), result)
-                except InstbenchError as error:
-                    raise InstbenchError(f"{name} doesn't fit the manifest: {error}.") from None
+            if not name.startswith(RESULTS):
+                self._document(name)
+                continue
+            result = self.result(name)
+            try:
+                Scored.of(protocol_of(dataset.only(result.classes), result), result)
+            except InstbenchError as error:
+                raise InstbenchError(f"{name} doesn't fit the manifest: {error}.") from None
         for table in self.tables():
             if not {clip.id for clip in dataset.clips} <= set(table.info.checksums):
                 raise InstbenchError(f"Its {table.info.name} features lack some of its clips.")
-        for clip in self.audio:
-            self.sound(clip)
-        return results
+        for file in self.audio:
+            for _ in self.sound(file):
+                pass
 
 
 def _check_version(workspace: Workspace, manifest: Manifest) -> None:
@@ -207,12 +216,10 @@ def _check_space(workspace: Workspace, needed: int) -> None:
         raise InstbenchError(f"{disk} has no room for the audio. Set INSTBENCH_CACHE to move it.")
 
 
-def _store(
-    workspace: Workspace, bundle: _Bundle, manifest: Manifest, results: list[Result]
-) -> list[str]:
+def _store(workspace: Workspace, bundle: _Bundle, manifest: Manifest) -> list[str]:
     """The manifest goes last, so that an interrupted import shows no half of a dataset."""
     for clip in bundle.audio:
-        keep_embedded(workspace, bundle.sound(clip))
+        keep_blocks(workspace, clip.sha256, bundle.sound(clip))
     names = set()
     for table in bundle.tables():
         names.add(table.info.name)
@@ -223,7 +230,7 @@ def _store(
             continue
         for name, content in files.items():
             write_file(folder / name, content)
-    for result in results:
+    for result in map(bundle.result, bundle.result_names):
         save_result(workspace, replace(result, dataset=manifest.header.name), "imported")
     manifest_store.store(workspace, manifest)
     return sorted(names)

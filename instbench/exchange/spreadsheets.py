@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from instbench.data.columns import Columns, clip_columns, place_columns
+from instbench.data.columns import Columns, clip_table, place_columns
 from instbench.data.dataset import Dataset
 from instbench.data.ingest.tables import write_csv
 from instbench.features.store import FeatureTable
@@ -11,7 +11,7 @@ from instbench.features.store import FeatureTable
 
 def write_splits(dataset: Dataset, tables: Sequence[FeatureTable], path: Path) -> None:
     names = [f"{table.features.name}.{column}" for table in tables for column in table.columns]
-    write_csv(path, _rows(clip_columns(dataset), names, tables))
+    write_csv(path, _rows(clip_table(dataset, names).columns, names, tables))
 
 
 def write_features(dataset: Dataset, table: FeatureTable, path: Path) -> None:

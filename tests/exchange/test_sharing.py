@@ -199,7 +199,6 @@ def test_datasets_reads_the_export_and_it_builds_back(bench, awkward, colleague)
     assert colleague.splits("x") == bench.splits("x")
     bench("export -d x --format hf -o hf")
     assert bench.json("build-manifest hf")["digest"] == awkward["digest"]
-    assert "other files" in bench("export -d x --format hf -o x", status=1).err
 
 
 def test_a_dataset_converts_in_python(bench, notes):

@@ -2,13 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+
+import msgspec
 
 from instbench.data.rows import Header
 from instbench.data.sources import File
 from instbench.files import atomic, file_sha256, sha256, write_file
+from instbench.progress import log
 from instbench.workspace import Workspace
 
 
@@ -28,10 +32,15 @@ def embedded_name(checksum: str) -> str:
 
 def keep_embedded(workspace: Workspace, content: bytes) -> str:
     """Save a clip under its checksum, and return its name in the embedded folder."""
-    name = embedded_name(checksum := sha256(content))
+    return keep_blocks(workspace, sha256(content), [content])
+
+
+def keep_blocks(workspace: Workspace, checksum: str, blocks: Iterable[bytes]) -> str:
+    """The same, for a file that may be too long to hold in memory."""
+    name = embedded_name(checksum)
     if not (path := embedded_folder(workspace) / name).exists() or file_sha256(path) != checksum:
-        with atomic(path) as temporary:
-            temporary.write_bytes(content)
+        with atomic(path, brief=True) as temporary, temporary.open("wb") as file:
+            file.writelines(blocks)
     return name
 
 
@@ -49,7 +58,8 @@ class Locator:
         remembered: dict[str, dict[str, str]] = {}
         for name in header.lineage:
             for root, files in _read(workspace, name).items():
-                remembered.setdefault(str(workspace.root / root), {}).update(files)
+                seen = remembered.get(folder := str(workspace.root / root))
+                remembered[folder] = seen | files if seen else files
         return cls(
             remembered, str(download_folder(workspace, header)), str(embedded_folder(workspace))
         )
@@ -73,11 +83,15 @@ class Locator:
         return Path(next(root for root in roots if file.startswith(f"{root}/")))
 
 
+def portable(workspace: Workspace, path: Path) -> str:
+    """A path to note down. What is inside the workspace moves with it."""
+    path, home = path.resolve(), workspace.root.resolve()
+    return str(path.relative_to(home) if path.is_relative_to(home) else path)
+
+
 def remember(workspace: Workspace, name: str, root: Path, files: Mapping[str, str]) -> None:
     """Note that below `root`, `files` maps checksums to the files that have them."""
-    root, home = root.resolve(), workspace.root.resolve()
-    # Audio inside the workspace moves with it.
-    key = str(root.relative_to(home) if root.is_relative_to(home) else root)
+    key = portable(workspace, root)
     known = _read(workspace, name)
     updated = {key: known.get(key, {}) | dict(files)}
     updated |= {other: listed for other, listed in known.items() if other != key}
@@ -94,4 +108,26 @@ def known_roots(workspace: Workspace) -> list[Path]:
 
 def _read(workspace: Workspace, name: str) -> dict[str, dict[str, str]]:
     path = workspace.private / "audio" / f"{name}.json"
-    return json.loads(path.read_bytes()) if path.exists() else {}
+    if not path.exists():
+        return {}
+    status = path.stat()
+    return _parse(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=4)
+def _parse(path: Path, stamp: tuple[int, ...]) -> dict[str, dict[str, str]]:
+    """Once for each state of the file, as clips may be asked for one at a time."""
+    try:
+        content = path.read_bytes()
+        if rb"\u0000" in content:
+            raise ValueError("no path holds a NUL")
+        # Unlike msgspec, `json` reads the names of files that are not in UTF-8.
+        return msgspec.convert(json.loads(content), dict[str, dict[str, str]])
+    except (OSError, ValueError, RecursionError):
+        log.warning(
+            "Ignoring %s, which is damaged. It only notes where the audio is: build the dataset "
+            "again, or run `instbench verify -d %s --audio FOLDER`.",
+            path,
+            path.stem,
+        )
+        return {}

@@ -24,6 +24,8 @@ class Entry(Struct, frozen=True, kw_only=True, gc=False):
     cv: int | None = None
     holdout: Side | None = None
     grouped: int | None = None
+    # What the source calls its side, such as "validation", until the readers settle `holdout`.
+    part: str = ""
     # Any text that the pieces of one longer recording share.
     cut_from: str = ""
     license: str = ""

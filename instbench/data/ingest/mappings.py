@@ -5,6 +5,7 @@ import re
 import tomllib
 from pathlib import Path
 
+from instbench.data.ingest.table_formats import RECORDS, UNKNOWN, cell_text
 from instbench.data.ingest.tables import Role, find_table, rows_of_any_separator
 from instbench.data.labels import label_key, tidy
 from instbench.errors import InstbenchError
@@ -21,13 +22,26 @@ def _read_table(path: Path, key: Role, value: Role) -> list[tuple[str, str]]:
     if table := find_table(path, lambda row: bool(key.candidates(row) and value.candidates(row))):
         first, second = table.columns.require(key), table.columns.require(value)
         return [(cells[first], cells[second]) for _, cells in table.rows]
+    if path.suffix.lower() in RECORDS:
+        raise InstbenchError(f"{path} needs the columns {key.name} and {value.name}.")
     rows = rows_of_any_separator(path, ",;\t|=")
-    while rows and len(rows[0][1]) < 2:  # Titles.
-        del rows[0]
+    # A title can't be told from a first label that lacks its share, unless a header follows it.
+    titles = next((row for row, (_, cells) in enumerate(rows) if len(cells) > 1), 0)
+    if value is not _SHARE or (rows and _is_heading(rows[titles][1][-1])):
+        del rows[:titles]
     for line, cells in rows:
         if len(cells) != 2:
-            raise InstbenchError(f"{path}, line {line}: expected two cells, not {cells}.")
+            raise InstbenchError(
+                f"{path}, line {line}: expected two cells, not {cells}."
+                " Fill in what is missing or, if it is a title, start it with '# '."
+            )
+    if value is _SHARE and rows and _is_heading(rows[0][1][1]):
+        del rows[0]
     return [(cells[0], cells[1]) for _, cells in rows]
+
+
+def _is_heading(cell: str) -> bool:
+    return not re.search(r"\d", cell) and label_key(cell) not in UNKNOWN
 
 
 def _read_mapping(path: Path, key: Role, value: Role) -> list[tuple[str, str]]:
@@ -39,9 +53,11 @@ def _read_mapping(path: Path, key: Role, value: Role) -> list[tuple[str, str]]:
         document = parse(read_text(path))
     except (ValueError, RecursionError) as error:
         raise InstbenchError(f"{path}: {error}.") from None
+    if isinstance(document, list):
+        return _read_table(path, key, value)
     if not isinstance(document, dict) or any(isinstance(v, dict | list) for v in document.values()):
         raise InstbenchError(f"{path} must give one plain value to each label, with no nesting.")
-    return [(name, str(entry)) for name, entry in document.items()]
+    return [(name, cell_text(entry)) for name, entry in document.items()]
 
 
 def read_aliases(path: Path) -> dict[str, str]:
@@ -66,12 +82,10 @@ def read_aliases(path: Path) -> dict[str, str]:
 
 
 def read_shares(path: Path) -> dict[str, float]:
-    """A weight for each label, in any unit. A first row with no number is a header."""
+    """A weight for each label, in any unit."""
     shares: dict[str, float] = {}
-    for row, (label, text) in enumerate(_read_mapping(path, _CLASS, _SHARE)):
+    for label, text in _read_mapping(path, _CLASS, _SHARE):
         number = re.fullmatch(r"((?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?)\s*(%?)", text)
-        if number is None and row == 0 and not re.search(r"\d", text):
-            continue
         if number is None or label_key(label) in map(label_key, shares):
             raise InstbenchError(f"{path}: {label!r} needs one number, 0 or more, not {text!r}.")
         shares[tidy(label)] = float(number[1].replace(",", ".")) / (100 if number[2] else 1)

@@ -1,5 +1,6 @@
 """Listing the files below a folder."""
 
+import errno
 import os
 from collections import deque
 from pathlib import Path
@@ -11,17 +12,19 @@ def visible_files(root: Path) -> list[str]:
     visited = set()
     # Links wait at the back, so that a folder is known by its real name if it has one here.
     waiting = deque([""])
-    outside = {_identity(above) for above in root.resolve().parents}
+    # Known by path, not by inode: some network drives give every folder the same one.
+    outside = set(root.resolve().parents)
     while waiting:
         folder = waiting.popleft()
-        if (identity := _identity(root / folder)) in visited or identity in outside:
+        if (identity := (root / folder).resolve()) in visited or identity in outside:
             continue
         visited.add(identity)
         with os.scandir(root / folder) as entries:
             for entry in sorted(entries, key=lambda entry: entry.name):
                 if entry.name.startswith(".") or entry.name == "__MACOSX":
                     continue
-                if not os.path.isdir(entry):  # False, not an error, for a link loop.
+                # For a link in a loop, only `isdir` says False rather than raise.
+                if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):
                     files.append(folder + entry.name)
                 elif entry.is_symlink():
                     waiting.append(f"{folder}{entry.name}/")
@@ -30,6 +33,10 @@ def visible_files(root: Path) -> list[str]:
     return sorted(files)
 
 
-def _identity(folder: Path) -> tuple[int, int]:
-    status = folder.stat()
-    return status.st_dev, status.st_ino
+def is_dangling(path: str) -> bool:
+    """Whether it is a link to something that is gone. A link in a loop never led anywhere."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return error.errno != errno.ELOOP
+    return False

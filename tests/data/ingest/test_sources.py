@@ -131,7 +131,8 @@ def test_real_tables_keep_their_official_folds(bench, name, folder, path, label,
     rows = read_csv(table)[::40]
     for seed, row in enumerate(rows):
         write_note(bench.root / folder / row[path], seed=seed)
-    assert "--label-column" in bench("build-manifest", table, status=1).err
+    if name == "tinysol":  # Its family or its instrument.
+        assert "--label-column" in bench("build-manifest", table, status=1).err
     bench("build-manifest --skip-bad", table, "--label-column", label, "--fold-column", fold)
     found = {clip: (row["label"], int(row["cv"])) for clip, row in bench.splits(name).items()}
     assert found == {row[path]: (row[label], int(row[fold]) - lowest) for row in rows}

@@ -1,70 +1,156 @@
-"""A label table, and the audio files that it names."""
+"""Label tables, in files or in memory, and the audio files that they name."""
 
-import posixpath
+import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
-from instbench.data.ingest.listing import Entry, Listing
+from instbench.data.ingest.listing import Listing
 from instbench.data.ingest.options import BuildOptions
-from instbench.data.ingest.readers.columns import LABEL, describe_clips
-from instbench.data.ingest.readers.naming import find_files
-from instbench.data.ingest.tables import PATH, UserTable, find_table, named
-from instbench.data.rows import Row
-from instbench.data.sources import File
+from instbench.data.ingest.readers.describing import describe, states_files
+from instbench.data.ingest.readers.finding import (
+    Finder,
+    Found,
+    clip_path,
+    public_name,
+    written_path,
+)
+from instbench.data.ingest.readers.frame import Frame
+from instbench.data.ingest.readers.label_columns import LABEL
+from instbench.data.ingest.tables import PATH, Role, find_table, named
+from instbench.data.rows import Exclusion
 from instbench.errors import InstbenchError
 
-# A table with all of these describes downloadable clips fully, so the audio isn't needed.
-_FACTS = ("sha256", "bytes", "sample_rate", "channels", "frames")
-_ORIGIN = ("url", "url_sha256", "cut_seconds")
+# Where no column is called a path, these may hold the files' names: the first that is there.
+_KEYS = [
+    Role("path", name, option=PATH.option)
+    for name in (
+        "samplekey ytid clipid clipname audioid fileid segmentid",
+        "key",
+        "name",
+        "recording sample sound",
+        "id",
+    )
+]
+_ONLY_TABLES = re.compile("meta|annotation|label|ground.?truth|csv|table", re.IGNORECASE)
+
+
+def path_columns(header: Sequence[str], chosen: str | None) -> list[int]:
+    if chosen:
+        return named(header, chosen)
+    return next(filter(None, (role.candidates(header) for role in (PATH, *_KEYS))), [])
+
+
+def read_frame(path: Path, options: BuildOptions) -> Frame | None:
+    """None unless it has a header with rows below it."""
+
+    def fit(cells: Sequence[str]) -> int:
+        chosen = options.label_column
+        labels = named(cells, chosen) if chosen else LABEL.candidates(cells)
+        found = [path_columns(cells, options.path_column), labels]
+        return min(sum(map(bool, found)), len({column for each in found for column in each}))
+
+    table = find_table(path, fit, options.config)
+    return Frame.of_table(table) if table and table.rows else None
+
+
+def require_frame(path: Path, options: BuildOptions) -> Frame:
+    if frame := read_frame(path, options):
+        return frame
+    raise InstbenchError(
+        f"{path} has no header with rows below it. Start the table with a row such as "
+        "path,label, or name its columns with --path-column and --label-column."
+    )
+
+
+def take_paths(frame: Frame, chosen: str | None) -> list[str]:
+    found = path_columns(frame.names, chosen or ("path" if frame.exported else None))
+    if len(found) > 1:
+        # Beside a path, its last part tells nothing more.
+        found = named(frame.names, "path") or found
+    column = found[0] if len(found) == 1 else frame.columns.require(PATH, chosen)
+    return list(map(written_path, frame.take(column)))
 
 
 def list_table(path: Path, options: BuildOptions, known_roots: Sequence[Path]) -> Listing:
-    """List a table's clips. `known_roots` may hold the audio of a table that was exported here."""
+    folder = path.parent
+    within = [folder, folder / ".." / "audio"]
+    if _ONLY_TABLES.search(folder.absolute().name):
+        within.append(folder / "..")
+    starts = [*usual_starts(folder), Path.cwd()]
+    listing = list_frame(require_frame(path, options), options, starts, within, known_roots)
+    listing.documents.append(path)
+    return listing
 
-    def fit(cells: Sequence[str]) -> int:
-        roles = ((PATH, options.path_column), (LABEL, options.label_column))
-        found = [
-            named(cells, chosen) if chosen else role.candidates(cells) for role, chosen in roles
-        ]
-        return min(sum(map(bool, found)), len({column for each in found for column in each}))
 
-    table = find_table(path, fit)
-    if table is None or not table.rows:
+def usual_starts(folder: Path) -> list[Path]:
+    return [folder, folder / "audio", folder / ".." / "audio", folder / ".."]
+
+
+def list_data_frame(table: Any, options: BuildOptions, known_roots: Sequence[Path]) -> Listing:
+    if any(name is not None for name in table.index.names):
+        table = table.reset_index(drop=bool(set(table.index.names) & set(table.columns)))
+    elif not path_columns(list(map(str, table.columns)), options.path_column):
+        table = table.reset_index(names="path")
+    values = table.astype(object).where(table.notna(), None)
+    frame = Frame.of_columns("The DataFrame", [(name, list(v)) for name, v in values.items()])
+    if not frame.size:
+        raise InstbenchError("The DataFrame has no rows.")
+    here = Path.cwd()
+    return list_frame(frame, options, [here, here / "audio"], [here], known_roots)
+
+
+def list_frame(
+    frame: Frame,
+    options: BuildOptions,
+    starts: Sequence[Path],
+    within: Sequence[Path],
+    known_roots: Sequence[Path],
+    parts: Sequence[str] = (),
+) -> Listing:
+    """`known_roots` may hold the audio of a table that was exported here."""
+    cells = take_paths(frame, options.path_column)
+    listing = describe(frame, cells, options, parts)
+    if states_files(frame):
+        return listing
+    if options.audio:
+        starts = within = [Path(options.audio)]
+    elif named(frame.names, "sha256"):
+        starts = [*starts, *known_roots]
+    found = Finder().find(cells, starts, within)
+    require_some(frame, cells, found)
+    attach_files(listing, frame, [found] * frame.size, cells, found.base)
+    return listing
+
+
+def require_some(frame: Frame, cells: Sequence[str], found: Found) -> None:
+    if not found.files and not found.doubts:
         raise InstbenchError(
-            f"{path} has no header with rows below it. Start the table with a row such as "
-            "path,label, or name its columns with --path-column and --label-column."
+            f"None of the files in {frame.source}, such as {cells[0]!r}, is in {found.base}. "
+            "Give their folder with --audio, or the column that names them with --path-column."
         )
 
-    def read(column: int) -> list[str]:
-        return [cells[column] for _, cells in table.rows]
 
-    written = read(table.columns.require(PATH, options.path_column))
-    paths = [name and posixpath.normpath(name.replace("\\", "/")) for name in written]
-    clips = describe_clips(paths, table.columns, read, options)
-    if all(named(table.columns.names, name) for name in _FACTS + _ORIGIN):
-        return Listing(_with_facts(clips, table))
-    exported = bool(named(table.columns.names, "sha256"))
-    folder = path.parent
-    usual = [folder, folder / "audio", folder / ".." / "audio", folder / "..", Path.cwd()]
-    roots = [Path(options.audio)] if options.audio else [*usual, *(known_roots if exported else [])]
-    return find_files(path, clips, [line for line, _ in table.rows], roots)
-
-
-def _with_facts(clips: list[Entry], table: UserTable) -> list[Entry]:
-    columns = {name: named(table.columns.names, name)[0] for name in _FACTS + _ORIGIN}
-    described = []
-    for clip, (line, cells) in zip(clips, table.rows, strict=True):
-        url, checksum, seconds = (cells[columns[name]] for name in _ORIGIN)
-        fields: dict[str, object] = {"path": clip.path} | {
-            name: cells[columns[name]] for name in _FACTS
-        }
-        fields["origin"] = {"url": url, "sha256": checksum, "cut_seconds": seconds or None}
-        fields["format"] = posixpath.splitext(clip.path)[1][1:].lower()
-        try:
-            file = File.from_row(msgspec.convert(fields, Row, strict=False), {})
-            described.append(msgspec.structs.replace(clip, file=file))
-        except msgspec.ValidationError as error:
-            raise InstbenchError(f"{table.columns.source}, line {line}: {error}.") from None
-    return described
+def attach_files(
+    listing: Listing, frame: Frame, found: Sequence[Found], cells: Sequence[str], base: str
+) -> None:
+    """Give each row's entry the path of its file, or else move it among the problems."""
+    files = [each.files.get(cell) for each, cell in zip(found, cells, strict=True)]
+    root = os.path.commonpath({file.rpartition(os.sep)[0] for file in files if file} or [base])
+    if Path(root).is_relative_to(base):
+        root = base
+    entries, listing.entries, listing.root = listing.entries, [], Path(root)
+    for row, (entry, file, cell) in enumerate(zip(entries, files, cells, strict=True)):
+        if file:
+            relative = file[len(root) :].replace(os.sep, "/").lstrip("/")
+            listing.files[path := clip_path(relative)] = relative
+            listing.entries.append(entry if path == entry.path else replace(entry, path=path))
+        elif cell:
+            reason = found[row].doubts.get(cell, "file not found")
+            listing.problems.append(Exclusion(public_name(cell), reason))
+        else:
+            line = frame.place(row).rpartition(", ")[2]
+            listing.problems.append(Exclusion(line, "the row has no path"))

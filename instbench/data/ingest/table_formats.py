@@ -1,0 +1,144 @@
+"""Tables with typed cells, as rows of text: workbooks, JSON, JSON Lines and Parquet."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from instbench.errors import InstbenchError
+from instbench.files import read_text
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+RECORDS = (".json", ".jsonl", ".ndjson", ".parquet")
+# What people and programs write for a value that they lack, in lower case.
+UNKNOWN = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "?"})
+_MOST_CELLS = 50_000_000
+
+# A row's line number, and its cells.
+Line = tuple[int, list[str]]
+# How much a row looks like the wanted header; 0 if not at all.
+Fit = Callable[[Sequence[str]], int]
+
+
+class Listed(str):
+    """A cell that held a list. As text, it is the items joined by `+`."""
+
+    items: tuple[str, ...]
+
+    @classmethod
+    def of(cls, values: Iterable[Any]) -> Self:
+        items = tuple(filter(None, map(cell_text, values)))
+        cell = cls("+".join(items))
+        cell.items = items
+        return cell
+
+
+def cell_text(value: Any) -> str:
+    """A value as a person would type it. Spreadsheets and pandas store 3 as 3.0."""
+    if isinstance(value, str):
+        return value.strip()
+    if value is None or isinstance(value, bytes):
+        return ""
+    if isinstance(value, float):
+        return "" if value != value else repr(float(value)).removesuffix(".0")
+    if isinstance(value, list | tuple | set):
+        return Listed.of(sorted(value) if isinstance(value, set) else value)
+    if isinstance(value, dict):
+        return cell_text(value["path"]) if "path" in value else json.dumps(value, default=str)
+    return cell_text(value.tolist()) if hasattr(value, "tolist") else str(value)
+
+
+def read_sheets(path: Path) -> dict[str, list[Line]]:
+    """Each sheet's rows that aren't empty. A cell merged downwards fills its rows."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    sheets = {}
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        for name in book.sheet_names:
+            sheet = book.get_sheet_by_name(name)
+            _check_cells(path, sheet.total_height * sheet.total_width)
+            rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+                for row in rows[top + 1 : bottom + 1]:
+                    row[left : left + 1] = rows[top][left : left + 1]
+            sheets[name] = [(line, cells) for line, cells in enumerate(rows, 1) if any(cells)]
+    except CalamineError as error:
+        raise InstbenchError(f"{path} is not a workbook ({error}). Save it again.") from None
+    return sheets
+
+
+def read_records(path: Path, fit: Fit) -> tuple[list[str], list[list[str]]]:
+    """The names of the columns, and the rows."""
+    if path.suffix.lower() == ".parquet":
+        return _read_parquet(path)
+    text = read_text(path)
+    if path.suffix.lower() == ".json":
+        records = _records_in(_parse(text, path, 1), fit)
+    else:
+        records = [_parse(s, path, n) for n, s in enumerate(text.split("\n"), 1) if s.strip()]
+    if not all(isinstance(record, dict) for record in records):
+        raise InstbenchError(f'{path} must hold records such as {{"path": "a.wav", "label": "b"}}.')
+    names = list(dict.fromkeys(name for record in records for name in record))
+    _check_cells(path, len(names) * len(records))
+    return names, [[cell_text(record.get(name)) for name in names] for record in records]
+
+
+def _check_cells(path: Path, cells: int) -> None:
+    if cells > _MOST_CELLS:
+        raise InstbenchError(f"{path} is over the limit for a table, {_MOST_CELLS:,} cells.")
+
+
+def _read_parquet(path: Path) -> tuple[list[str], list[list[str]]]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with path.open("rb") as file:
+            parquet = pq.ParquetFile(file)
+            _check_cells(path, parquet.metadata.num_rows * parquet.metadata.num_columns)
+            table = parquet.read()
+    except pa.ArrowException as error:
+        raise InstbenchError(f"{path} is not a Parquet table: {error}") from None
+    columns = [map(cell_text, column.to_pylist()) for column in table.columns]
+    return table.column_names, list(map(list, zip(*columns, strict=True)))
+
+
+def _parse(text: str, path: Path, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise InstbenchError(f"{path}, line {line} is not JSON: {error.msg}.") from None
+    except RecursionError:
+        raise InstbenchError(f"{path} is nested too deeply to be a table.") from None
+
+
+def _records_in(document: Any, fit: Fit) -> list[Any]:
+    """The rows of a JSON document: listed, by column, under a key, or by their files' names."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    values = list(document.values())
+    lists = {
+        key: value
+        for key, value in document.items()
+        if isinstance(value, list) and value and all(isinstance(row, dict) for row in value)
+    }
+    if len(lists) == 1:
+        return next(iter(lists.values()))
+    if lists:
+        by = "split" if any("train" in key.lower() for key in lists) else "key"
+        return [{by: key} | row for key, rows in lists.items() for row in rows]
+    # A file's name has a suffix or a number, which a column's name seldom has.
+    headings = [key for key in document if not any(c == "." or c.isdigit() for c in key)]
+    if all(isinstance(value, list | dict) for value in values) and fit(headings):
+        columns: list[Mapping[Any, Any]] = [
+            value if isinstance(value, dict) else dict(enumerate(value)) for value in values
+        ]
+        rows = dict.fromkeys(row for column in columns for row in column)
+        return [{k: c.get(row) for k, c in zip(document, columns, strict=True)} for row in rows]
+    return [
+        {"key": key} | value if isinstance(value, dict) else {"path": key, "label": value}
+        for key, value in document.items()
+    ]

@@ -155,3 +155,12 @@ def file_sha256(path: Path | str) -> str:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def file_stamp(file: str) -> str:
+    """Changes whenever the file may have; unlike the modification time, ctime can't be set."""
+    try:
+        status = os.stat(file)
+    except OSError:
+        return ""
+    return f"{file!a} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

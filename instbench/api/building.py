@@ -8,6 +8,7 @@ from typing import Any
 
 from instbench.api.opening import AnyDataset, identity, open_dataset
 from instbench.data import mixing
+from instbench.data.catalogue.building import build_known
 from instbench.data.dataset import Dataset
 from instbench.data.ingest import build
 from instbench.data.ingest.audit import adjustments
@@ -17,7 +18,7 @@ from instbench.data.manifest import Manifest
 from instbench.errors import UsageError, count, unknown_name
 from instbench.progress import log
 from instbench.text_tables import Table
-from instbench.workspace import BUILT_IN, DEFAULT_DATASET, Workspace
+from instbench.workspace import DEFAULT_DATASET, Workspace
 
 
 def build_manifest(source: Any = None, name: str | None = None, **options: Any) -> Dataset:
@@ -27,10 +28,9 @@ def build_manifest(source: Any = None, name: str | None = None, **options: Any) 
     """
     for unknown in sorted(options.keys() - BuildOptions.__dataclass_fields__.keys()):
         raise UsageError(unknown_name("option", unknown, BuildOptions.__dataclass_fields__))
-    if source is None:
-        source = BUILT_IN / "manifests" / DEFAULT_DATASET / "sources.csv"
-        name = name or DEFAULT_DATASET
     workspace = Workspace()
+    if known := build_known(workspace, source, name, BuildOptions(**options)):
+        return built(workspace, known)
     read = partial(read_source, workspace, source)
     manifest = build.build_manifest(
         workspace, name or _name_of(source), read, BuildOptions(**options)

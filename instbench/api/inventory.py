@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from instbench.data.catalogue.entry import entry_files, read_entry
+from instbench.data.catalogue.presence import audio_is_here
 from instbench.data.manifest_store import manifest_files, read_header
 from instbench.errors import InstbenchError
 from instbench.evaluation.recipes import read_recipe, recipe_files
@@ -15,16 +17,21 @@ Inventory = dict[str, list[dict[str, object]]]
 
 
 def inventory() -> Inventory:
-    """The datasets and their versions, the recipes, the feature sets and the models."""
+    """The datasets and their versions, the catalogue, the recipes, feature sets and models."""
     workspace = Workspace()
+    datasets = manifest_files(workspace)
     features = BUILT_IN_FEATURES | dict.fromkeys(plugin_names(workspace, "features"), "plugin")
     models = {name: model.path.rpartition(".")[2] for name, model in BUILT_IN_MODELS.items()}
     models |= dict.fromkeys(plugin_names(workspace, "model"), "plugin")
     return {
         "datasets": [
             {"name": name, "version": version, **_dataset(path)}
-            for name, versions in manifest_files(workspace).items()
+            for name, versions in datasets.items()
             for version, path in versions.items()
+        ],
+        "catalogue": [
+            {"name": name, **_entry(path), "here": _is_here(workspace, datasets.get(name, {}))}
+            for name, path in entry_files(workspace).items()
         ],
         "recipes": [
             {"name": n, "description": _recipe(p)} for n, p in recipe_files(workspace).items()
@@ -42,6 +49,23 @@ def _dataset(path: Path) -> dict[str, object]:
     return {"clips": header.clips, "digest": header.digest}
 
 
+def _entry(path: Path) -> dict[str, object]:
+    try:
+        entry = read_entry(path)
+    except InstbenchError as error:
+        return {"clips": None, "size": "", "license": "", "description": f"broken: {error}"}
+    return {
+        "clips": entry.clips,
+        "size": entry.size,
+        "license": entry.license or "not stated",
+        "description": entry.description,
+    }
+
+
+def _is_here(workspace: Workspace, versions: dict[str, Path]) -> bool:
+    return bool(versions) and audio_is_here(workspace, list(versions.values())[-1])
+
+
 def _recipe(path: Path) -> str:
     try:
         recipe = read_recipe(path)
@@ -52,7 +76,13 @@ def _recipe(path: Path) -> str:
 
 def inventory_text(found: Inventory) -> str:
     return "\n\n".join(
-        Table([kind, *list(entries[0])[1:]], [list(entry.values()) for entry in entries]).text()
+        Table([kind, *list(entries[0])[1:]], [list(map(_cell, e.values())) for e in entries]).text()
         for kind, entries in found.items()
         if entries
     )
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else value

@@ -26,14 +26,20 @@ def fetch(
     dataset: DatasetOption = DEFAULT_DATASET,
     mirror: Annotated[
         str | None,
-        Option(envvar="INSTBENCH_MIRROR", metavar="DIR_OR_URL", help="Get the clips from here."),
+        Option(
+            envvar="INSTBENCH_MIRROR",
+            metavar="DIR_OR_URL",
+            help="Use the clips, archives or unpacked folder that are here.",
+        ),
     ] = None,
+    jobs: JobsOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Download and check a dataset's audio, and print its folder."""
+    """Download a dataset, build it if it is new, and print its folder."""
     from instbench.api.fetching import try_fetching
 
-    fetched = try_fetching(dataset, mirror)
+    with working(jobs):
+        fetched = try_fetching(dataset, mirror)
     warn(f"Fetched {count(fetched.downloaded, 'clip')}.")
     answer(as_json, fetched, lambda: str(fetched.folder))
     fetched.check()

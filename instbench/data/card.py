@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from instbench.data.catalogue.entry import entry_with_archives
 from instbench.data.dataset import Dataset
 from instbench.errors import count
 from instbench.files import read_text
@@ -13,7 +14,7 @@ _PAIR_RULE = (
 
 
 def description(dataset: Dataset) -> list[str]:
-    """Plain paragraphs. A dataset's own words go in manifests/NAME/card.txt."""
+    """Plain paragraphs. A dataset's own words are in manifests/NAME/card.txt, or its entry."""
     manifest, header = dataset.manifest, dataset.manifest.header
     groups = {clip.group for clip in manifest.recordings} - {""}
     paragraphs = [
@@ -24,10 +25,19 @@ def description(dataset: Dataset) -> list[str]:
     ]
     if header.derived_from and header.sides_bind:
         paragraphs.append(f"Its mixtures are made from {header.derived_from.name}. {_PAIR_RULE}")
-    cards = [layer / header.name / "card.txt" for layer in dataset.workspace.layers("manifests")]
-    if card := next((path for path in cards if path.exists()), None):
-        paragraphs += [" ".join(part.split()) for part in read_text(card).strip().split("\n\n")]
-    return paragraphs
+    parts = "\n\n".join(_own_words(dataset)).split("\n\n")
+    return paragraphs + [" ".join(part.split()) for part in parts if part.strip()]
+
+
+def _own_words(dataset: Dataset) -> list[str]:
+    cards = [layer / dataset.name / "card.txt" for layer in dataset.workspace.layers("manifests")]
+    texts = [read_text(path) for path in cards if path.exists()][:1]
+    if entry := entry_with_archives(dataset.workspace, dataset.manifest):
+        # What an entry says of its splits and groups may not hold for a dataset derived from it.
+        if not (texts or dataset.manifest.header.derived_from):
+            texts = [entry.card, entry.leaks]
+        texts += [entry.restrictions, entry.citation and f"Please cite: {entry.citation}"]
+    return texts
 
 
 def credits(dataset: Dataset) -> list[tuple[str, str, int]]:

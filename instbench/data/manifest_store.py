@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from instbench.data.catalogue.entry import entry_files
 from instbench.data.labels import label_key
 from instbench.data.manifest import Manifest, decode_header, decode_manifest, find_fault
 from instbench.data.rows import Header
@@ -52,7 +53,10 @@ def load_manifest(workspace: Workspace, reference: str) -> Manifest:
     name, _, version = reference.partition("@")
     datasets = manifest_files(workspace)
     if name not in datasets:
-        raise UsageError(unknown_name("dataset", name, datasets))
+        known = entry_files(workspace)
+        if name in known:
+            raise UsageError(f"{name} is not here yet. Get it with: instbench fetch -d {name}")
+        raise UsageError(unknown_name("dataset", name, {*datasets, *known}))
     versions = datasets[name]
     if version and version not in versions:
         raise UsageError(unknown_name(f"version of {name}", version, versions))

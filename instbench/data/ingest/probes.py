@@ -1,6 +1,5 @@
 """Reading each file once for its checksum, its audio facts and its sketch."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,7 +11,7 @@ import numpy as np
 from instbench.audio import Audio, AudioError, Scan, decode, read_file, read_spans, scan
 from instbench.cache import CacheFile
 from instbench.data.ingest.copies import SKETCH_VERSION, sketch
-from instbench.files import file_sha256, sha256
+from instbench.files import file_sha256, file_stamp, sha256
 from instbench.parallel import batches, parallel_map, threads_or_processes
 from instbench.progress import progress_bar
 from instbench.workspace import Workspace
@@ -46,7 +45,7 @@ def probe_files(
     """
     kind = "scans" if in_spans else "probes"
     cache_file = CacheFile(workspace.cache / f"{kind}-{SKETCH_VERSION}.sqlite")
-    keys = [_stamp(file) for file in files]
+    keys = [file_stamp(file) for file in files]
     decoder = msgspec.msgpack.Decoder(Probe)
     stored = {key: decoder.decode(value) for key, value in cache_file.get(keys)}
     probes: list[Probe | str] = [stored.get(key, "") for key in keys]
@@ -83,15 +82,6 @@ def load_for_comparison(file: str | Path) -> Audio:
             break
     samples = np.concatenate(pieces)[:_COMPARED_SAMPLES]
     return Audio(samples, piece.rate, piece.channels, piece.format)
-
-
-def _stamp(file: str) -> str:
-    """Changes whenever the file may have; unlike the modification time, ctime can't be set."""
-    try:
-        status = os.stat(file)
-    except OSError:
-        return ""
-    return f"{file!a} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _probe_batch(files: Sequence[str], in_spans: bool) -> list[Probe | str]:

@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from instbench.cache import CacheFile
 from instbench.data import manifest_store
+from instbench.data.catalogue.entry import entry_files
 from instbench.data.manifest import Manifest
 from instbench.data.sources import File
 from instbench.data.storage.locations import Locator, remember
 from instbench.data.storage.walking import visible_files
 from instbench.errors import InstbenchError
-from instbench.files import file_sha256
+from instbench.files import file_sha256, file_stamp
 from instbench.parallel import Answer, Item, batches, parallel_map
 from instbench.progress import progress_bar
 from instbench.workspace import Workspace
@@ -28,7 +31,8 @@ class Verification:
 
 
 def how_to_get_audio(manifest: Manifest) -> str:
-    if all(file.origin for file in manifest.files):
+    in_catalogue = manifest.header.lineage[-1] in entry_files(Workspace())
+    if in_catalogue or all(file.origin for file in manifest.files):
         return f"Get it with: instbench fetch -d {manifest}"
     return f"If you have it, say where: instbench verify -d {manifest} --audio FOLDER"
 
@@ -36,36 +40,60 @@ def how_to_get_audio(manifest: Manifest) -> str:
 def verify(workspace: Workspace, manifest: Manifest, folder: Path | None = None) -> Verification:
     """Read every file: in `folder`, or wherever the dataset's audio is known to be."""
     if folder:
-        return _verify_folder(workspace, manifest, folder)
-    locator = Locator.of(workspace, manifest.header)
-
-    def matches(clip: File) -> bool | None:
-        """None if no file is there."""
-        verdict = None
-        for file in locator.candidates(clip):
-            if checksum := _checksum(file):
-                if checksum == clip.sha256:
-                    return True
-                verdict = False
-        return verdict
-
-    clips = manifest.files
-    return _summary(clips, _check_each(matches, clips))
+        return search_folder(workspace, manifest, folder, read_again=True)
+    return locate(workspace, manifest, read_again=True)[1]
 
 
-def _verify_folder(workspace: Workspace, manifest: Manifest, folder: Path) -> Verification:
+def locate(
+    workspace: Workspace, manifest: Manifest, read_again: bool = False
+) -> tuple[dict[str, str], Verification]:
+    """The file that matches each clip, by path. One untouched since its last check is not read."""
+    locator, clips = Locator.of(workspace, manifest.header), manifest.files
+    places = [locator.existing(clip) for clip in clips]
+    found: dict[str, str] = {}
+    for turn in range(max(map(len, places))):
+        waiting = [
+            (clip, files[turn])
+            for clip, files in zip(clips, places, strict=True)
+            if clip.path not in found and turn < len(files)
+        ]
+        checksums = _checksums(workspace, [file for _, file in waiting], read_again)
+        found |= {clip.path: file for clip, file in waiting if checksums[file] == clip.sha256}
+    verdicts = [c.path in found if files else None for c, files in zip(clips, places, strict=True)]
+    return found, _summary(clips, verdicts)
+
+
+def _checksums(
+    workspace: Workspace, files: Sequence[str], read_again: bool
+) -> dict[str, str | None]:
+    record = CacheFile(workspace.cache / "checksums.sqlite")
+    stamps = {file: file_stamp(file) for file in files}
+    known: dict[str, bytes] = {}
+    # The record only saves time, so a cache that can't be used stops no check.
+    with suppress(InstbenchError):
+        known = dict(record.get(list(stamps.values())))
+    stored = {file: known[stamp].decode() for file, stamp in stamps.items() if stamp in known}
+    unread = [file for file in stamps if read_again or file not in stored]
+    fresh = dict(zip(unread, _check_each(_checksum, unread), strict=True))
+    if news := [(stamps[f], c.encode()) for f, c in fresh.items() if c and c != stored.get(f)]:
+        with suppress(InstbenchError, OSError):
+            record.put(news)
+    return {**stored, **fresh}
+
+
+def search_folder(
+    workspace: Workspace, manifest: Manifest, folder: Path, read_again: bool = False
+) -> Verification:
     """Find the clips in a folder by checksum, whatever they are called, and remember where."""
     if not folder.is_dir():
         raise InstbenchError(f"{folder} is not a folder. Give the one that holds the audio.")
     clips = manifest.files
     sizes, wanted = {clip.bytes for clip in clips}, {clip.sha256 for clip in clips}
 
-    def checksum(name: str) -> str | None:
-        file = f"{folder}/{name}"
-        return _checksum(file) if os.path.isfile(file) and os.path.getsize(file) in sizes else None
-
     names = visible_files(folder)
-    checksums = _check_each(checksum, names)
+    files = [f"{root}/{name}" for root in [folder.resolve()] for name in names]
+    possible = [file for file in files if os.path.isfile(file) and os.path.getsize(file) in sizes]
+    checksums = list(map(_checksums(workspace, possible, read_again).get, files))
     found = {key: name for name, key in zip(names, checksums, strict=True) if key and key in wanted}
     if found:
         with manifest_store.exclusive(workspace):

@@ -1,13 +1,20 @@
 import csv
+import shutil
 import signal
 import threading
 import time
 from collections import Counter
 
 import pytest
+from msgspec.structs import replace
 from support import SHARED, needs_shared, read_csv, serve, wait_for
 
+from instbench.data.manifest import Manifest
+from instbench.data.manifest_store import load_manifest
+from instbench.data.storage import downloads
+from instbench.data.storage.fetch import fetch
 from instbench.files import file_sha256
+from instbench.workspace import Workspace
 
 ORIGINALS = SHARED / "rock8" / "originals"
 
@@ -117,3 +124,46 @@ def test_an_absurd_retry_after_is_not_waited_for(bench):
         error = bench("import", f"{url}/x.zip?token=secret", status=1).err
     assert "wait 3600 s" in error
     assert "secret" not in error
+
+
+@pytest.mark.parametrize("headers", [{}, {"Retry-After": "1800"}])
+def test_a_lasting_429_stops_the_requests_and_says_when_to_resume(bench, headers, monkeypatch):
+    monkeypatch.setattr(downloads, "_FIRST_WAIT_SECONDS", 0.01)
+    asked = []
+    with serve(lambda handler: handler.reply(429, asked.append(1) or b"", headers)) as url:
+        error = bench("fetch -d rock8 --mirror", url, status=1).err
+    assert len(asked) <= downloads.CONNECTIONS * (1 if headers else downloads.ATTEMPTS)
+    assert "1,455 clips didn't arrive" in error
+    assert "Try again after" in error
+    assert len(error.splitlines()) < 6
+
+
+def test_the_folder_printed_after_a_repair_holds_every_clip(bench, notes):
+    mirror = shutil.copytree(notes, bench.root / "mirror")
+    assert bench("fetch -d notes").out.strip() == str(notes)
+    edited = next(notes.rglob("*.wav"))
+    edited.write_bytes(b"her edit")
+    for downloaded in (1, 0):
+        fetched = bench.json("fetch -d notes --mirror", mirror)
+        assert fetched["downloaded"] == downloaded
+        for file in mirror.rglob("*.wav"):
+            assert file_sha256(fetched["folder"] / file.relative_to(mirror)) == file_sha256(file)
+    assert edited.read_bytes() == b"her edit"
+
+
+@needs_shared
+def test_a_late_start_is_cut_from_an_original_but_not_from_a_mirror(bench):
+    studio32 = load_manifest(Workspace(), "studio32")
+    originals = {path.stem: path for path in (SHARED / "studio32/originals").iterdir()}
+    clips = [clip for clip in studio32.clips if clip.source.origin.sha256 in originals]
+    assert [clip.source.origin.start_seconds > 0 for clip in clips] == [True, True]
+    with serve(lambda handler: handler.reply(200, originals[handler.path[1:]].read_bytes())) as url:
+        origins = [replace(c.source.origin, url=f"{url}/{c.source.origin.sha256}") for c in clips]
+        clips = [
+            replace(clip, source=replace(clip.source, origin=origin))
+            for clip, origin in zip(clips, origins, strict=True)
+        ]
+        for cache, mirror in (("a", None), ("b", str(SHARED / "studio32/clips"))):
+            workspace = Workspace(bench.root, bench.cache / cache)
+            fetched = fetch(workspace, Manifest.of(studio32.header, clips), mirror)
+            assert (fetched.downloaded, fetched.failed) == (2, {})

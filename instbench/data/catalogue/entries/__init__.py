@@ -1,0 +1,1 @@
+"""The built-in entries. They are found and read just as those of a user or a package are."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from instbench.data.clip import Clip
+from instbench.data.ingest.flags import holds_flags
 from instbench.data.labels import label_key
 from instbench.data.rows import SPLITS
 
@@ -85,7 +86,12 @@ def clip_table(dataset: "Dataset", reserved: Iterable[str] = ()) -> ClipTable:
         official = dict(enumerate(names))
         add("text", {f"{split}_name": [official.get(fold) for fold in table.columns[split]]})
     add_users("flag", {} if named else labels, "label_")
-    add_users("text", attribute_columns(clips, dataset.manifest.attributes), "attribute_")
+    attributes = attribute_columns(clips, dataset.manifest.attributes)
+    if not named:
+        # Beside a column for each class, an attribute of 0s and 1s would be read back as one.
+        flags = {name for name, cells in attributes.items() if holds_flags(filter(None, cells))}
+        attributes = {"attribute_" * (k in flags) + k: cells for k, cells in attributes.items()}
+    add_users("text", attributes, "attribute_")
     return table
 
 

@@ -1,6 +1,7 @@
 """Tables with typed cells, as rows of text: workbooks, JSON, JSON Lines and Parquet."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -46,6 +47,12 @@ def cell_text(value: Any) -> str:
     if isinstance(value, dict):
         return cell_text(value["path"]) if "path" in value else json.dumps(value, default=str)
     return cell_text(value.tolist()) if hasattr(value, "tolist") else str(value)
+
+
+def plain(cell: str) -> str:
+    """Spreadsheets and pandas write 3 as 3.0 or 3,00."""
+    whole = cell.endswith("0") and re.fullmatch(r"(-?[0-9]+)(?:\.0+|,00?)", cell)
+    return whole[1] if whole else cell
 
 
 def read_sheets(path: Path) -> dict[str, list[Line]]:

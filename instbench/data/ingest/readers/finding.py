@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from instbench.audio import AUDIO_SUFFIXES
-from instbench.data.ingest.readers.frame import plain
+from instbench.data.ingest.table_formats import plain
 from instbench.data.labels import label_key
 from instbench.data.storage.walking import visible_files
 from instbench.errors import some

@@ -1,12 +1,11 @@
 """A table of text by column, whatever it came from. Each column is taken for one purpose."""
 
-import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
-from instbench.data.ingest.table_formats import cell_text
+from instbench.data.ingest.table_formats import cell_text, plain
 from instbench.data.ingest.tables import Columns, UserTable, named
 from instbench.data.labels import label_key
 from instbench.data.rows import SPLITS
@@ -126,12 +125,6 @@ class Frame:
         if faulty := [row for row, cell in enumerate(cells) if cell not in values]:
             raise self.refusal(column, faulty, advice)
         return [values[cell] for cell in cells]
-
-
-def plain(cell: str) -> str:
-    """Spreadsheets and pandas write 3 as 3.0 or 3,00."""
-    whole = cell.endswith("0") and re.fullmatch(r"(-?[0-9]+)(?:\.0+|,00?)", cell)
-    return whole[1] if whole else cell
 
 
 def all_plain(cells: Sequence[str]) -> list[str]:

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from instbench.data.ingest.flags import holds_flags, read_flag
 from instbench.data.ingest.options import BuildOptions
-from instbench.data.ingest.readers.frame import ATTRIBUTE_PREFIX, Frame, equivalent, plain
-from instbench.data.ingest.table_formats import UNKNOWN, Listed
+from instbench.data.ingest.readers.frame import ATTRIBUTE_PREFIX, Frame, equivalent
+from instbench.data.ingest.table_formats import UNKNOWN, Listed, plain
 from instbench.data.ingest.tables import Columns, Role, named, words_of
 from instbench.errors import InstbenchError, count, some
 
@@ -22,10 +23,6 @@ LABEL = Role(
 _PRESENCE = Role("presence", "present presence ispresent relevance absent isabsent")
 _BROADER = {"family", "instrumentfamily", "category", "tags"}
 _ORDINALS = {"first": 1, "primary": 1, "second": 2, "secondary": 2, "third": 3, "fourth": 4}
-_YES = {"1", "true", "yes", "y", "x", "present", "wahr", "vrai", "✓"}
-_NO = {"0", "false", "no", "n", "absent", "not_present", "not present", "falsch", "faux"}
-# A column with this share of 0s and 1s is a class with a mistyped cell.
-_MOSTLY = 0.75
 
 
 @dataclass
@@ -140,18 +137,9 @@ def _items(cell: str) -> tuple[str, ...]:
     return (plain(cell),) if cell else ()
 
 
-def _flag(cell: str) -> bool | None:
-    text = plain(cell).casefold()
-    if text in UNKNOWN:
-        return None
-    if text not in _YES and text not in _NO:
-        raise ValueError(cell)
-    return text in _YES
-
-
 def _relevance(cell: str) -> bool | None:
     if not re.fullmatch(r"0?[.,][0-9]+", cell):
-        return _flag(cell)
+        return read_flag(cell)
     return float(cell.replace(",", ".")) >= 0.5
 
 
@@ -173,30 +161,21 @@ def _long(frame: Frame, labels: Labels, column: int) -> Labels:
 
 
 def flag_columns(frame: Frame) -> list[int]:
-    """The free columns that hold mostly 0s and 1s."""
-    columns = []
-    for column, name in enumerate(frame.free):
-        counts = Counter(frame.cells[column] if name else ())
-        known = [(plain(cell).casefold(), n) for cell, n in counts.items()]
-        flags = sum(n for text, n in known if text in _YES or text in _NO)
-        if flags and flags >= _MOSTLY * sum(n for text, n in known if text not in UNKNOWN):
-            columns.append(column)
-    return columns
+    """A column called `label` is none, even if its classes are 0 and 1."""
+    return [
+        column
+        for column, name in enumerate(frame.free)
+        if name and not _position(name)[0] and holds_flags(frame.cells[column])
+    ]
 
 
 def _wide(frame: Frame, candidates: list[int], task: str | None) -> Labels | None:
     stated = task == "multilabel"
-    if not stated and any(not _distinct(frame, c) <= _YES | _NO | UNKNOWN for c in candidates):
-        return None
     columns = flag_columns(frame)
     rivals = [column for column in candidates if column not in columns]
-    if len(columns) < (1 if (stated or frame.exported) and not rivals else 2):
+    if rivals and not stated:
         return None
-    if (
-        not stated
-        and len(candidates) == 1
-        and _position(frame.names[candidates[0]]) == ("label", 0)
-    ):
+    if len(columns) < (1 if (stated or frame.exported) and not rivals else 2):
         return None
     # Flags beside lists of labels, or beside a label a row, describe those rows.
     if rivals and (
@@ -208,7 +187,7 @@ def _wide(frame: Frame, candidates: list[int], task: str | None) -> Labels | Non
         "A class's column holds 1, 0, or a blank for unobserved. If it is no class, start its "
         f"name with {ATTRIBUTE_PREFIX}."
     )
-    flags = [frame.converted(column, _flag, advice) for column in columns]
+    flags = [frame.converted(column, read_flag, advice) for column in columns]
     classes = [frame.names[column] for column in columns]
     if frame.exported or all(name.startswith("label_") for name in classes):
         classes = [name.removeprefix("label_") for name in classes]

@@ -32,20 +32,21 @@ def merge_rows(listing: Listing, task: str | None) -> None:
     many = task == "multilabel"
     named = {text for entry in entries for text in entry.labels}
     blank = {text for text in named if not label_key(text)}
+    classes = named.union(*{entry.absent or () for entry in entries}) - blank
     listing.entries = []
     for number, clip in enumerate(clips):
         reason = ""
         if rows := repeats.get(number):
-            clip = _merged(rows)
+            clip = _merged(rows, many)
             if len({_placing(row) for row in rows}) > 1:
                 reason = "listed more than once, with different groups or folds"
-            elif both := _keys(clip.labels) & _keys(clip.absent or ()):
+            elif both := set(clip.labels).intersection(clip.absent or ()):
                 reason = f"listed more than once, with {min(both)} both present and absent"
             elif number in differing and len(clip.labels) > 1 and task in (None, "single"):
                 reason = _TWO_LABELS
         if blank:
             clip = replace(clip, labels=tuple(text for text in clip.labels if text not in blank))
-        if not many and clip.absent is not None:
+        if clip.absent is not None and (not many or classes <= {*clip.labels, *clip.absent}):
             clip = replace(clip, absent=None)
         if reason or not (clip.labels or many):
             name = clip.path if clip.start is None else f"{clip.path}#{clip.start}-{clip.end}"
@@ -62,9 +63,10 @@ def _placing(entry: Entry) -> tuple[object, ...]:
     return label_key(entry.group), entry.cv, entry.holdout, entry.grouped, entry.part
 
 
-def _merged(rows: Sequence[Entry]) -> Entry:
+def _merged(rows: Sequence[Entry], many: bool) -> Entry:
     """An attribute that differs between a clip's rows describes those rows, not the clip."""
-    labels = {label_key(text): text for row in rows[::-1] for text in row.labels}
+    # Among many labels, CM7 and Cm7 may be two.
+    labels = {text if many else label_key(text): text for row in rows[::-1] for text in row.labels}
     stated = [row.absent for row in rows if row.absent is not None]
     attributes = {
         name: value

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from instbench.data.ingest.listing import Entry, Listing
-from instbench.data.ingest.readers.frame import plain
+from instbench.data.ingest.table_formats import plain
 from instbench.data.ingest.tables import words_of
 from instbench.data.labels import label_key
 from instbench.data.rows import MAX_FOLDS, Exclusion, Side

@@ -7,6 +7,7 @@ from typing import Any
 from instbench.data.ingest.listing import Listing
 from instbench.data.ingest.options import BuildOptions
 from instbench.data.ingest.readers import official
+from instbench.data.ingest.readers.excerpts import keep_excerpts_whole
 from instbench.data.ingest.readers.folder import list_folder
 from instbench.data.ingest.readers.frame import NO_COLUMN
 from instbench.data.ingest.readers.huggingface import is_huggingface, list_huggingface
@@ -29,6 +30,8 @@ def read_source(workspace: Workspace, source: Any, options: BuildOptions) -> Lis
     official.drop_unlabelled_sides(listing)
     merge_rows(listing, options.task)
     official.settle_sides(listing)
+    if not options.start_column:
+        keep_excerpts_whole(workspace, listing)
     mark_pieces(listing)
     if names := dict.fromkeys(name for entry in listing.entries for name in entry.attributes or ()):
         listing.account["attributes"] = some(names, 20)

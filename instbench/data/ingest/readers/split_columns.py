@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any, get_args
 
+from instbench.data.ingest.flags import holds_flags, read_flag
 from instbench.data.ingest.listing import Listing
-from instbench.data.ingest.readers.frame import NO_COLUMN, Frame, plain
+from instbench.data.ingest.readers.frame import NO_COLUMN, Frame
 from instbench.data.ingest.readers.official import FOLD_NAME, number_folds, part_named
+from instbench.data.ingest.table_formats import plain
 from instbench.data.ingest.tables import Role, named
 from instbench.data.labels import label_key
 from instbench.data.rows import MAX_FOLDS, SPLITS, Side
@@ -15,7 +17,7 @@ _FOLD = Role("fold", "fold folds kfold cvfold foldid foldnumber foldno", option=
 _SPLIT = Role("split", "split splits partition datasplit traintest", option=_FOLD.option)
 # These may hold sides, or something else altogether.
 _SUBSET = Role("split", "set subset dataset usage side part phase stage mode")
-_FLAG = Role("split", "istest istrain test train")
+_FLAG = Role("split", "istest istrain test")
 SPLIT_ROLES = (_FOLD, _SPLIT, Role("split", "set subset"))
 _OR_NONE = f"To ignore the table's splits, add --fold-column {NO_COLUMN}."
 
@@ -34,6 +36,12 @@ def read_splits(
         for column in named(frame.free, split):
             fields[split] = _stored(frame, column, split)
             used += [column] * any(frame.cells[column])
+            if names := frame.take_named(f"{split}_name"):
+                by_fold = dict(zip(fields[split], names, strict=True))
+                order = range(len(by_fold.keys() - {None}))
+                # A table of some of the folds can't name them all.
+                if order and all(map(by_fold.get, order)):
+                    listing.fold_names[split] = tuple(by_fold[fold] for fold in order)
     sides, folds = _columns(frame, chosen)
     if sides is not None:
         fields["part"] = _parts(frame, sides, parts)
@@ -62,7 +70,7 @@ def _columns(frame: Frame, chosen: str | None) -> tuple[int | None, int | None]:
             values = {label_key(plain(cell)) for cell in set(frame.cells[column])} - {""}
             parts = set(map(part_named, values))
             if role is _FLAG:
-                sides += [column] * (len(values) == 2 and set(_FLAGS) >= values)
+                sides += [column] * (len(values) == 2 and holds_flags(values))
             elif any(parts) and (role is not _SUBSET or len(values) > 1):
                 sides.append(column)
             elif len(values) < 2 or role is _SUBSET:
@@ -85,9 +93,6 @@ def _columns(frame: Frame, chosen: str | None) -> tuple[int | None, int | None]:
     return next(iter(sides), None), next(iter(folds), None)
 
 
-_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-
-
 def _is_fold(value: str) -> bool:
     return value.isdecimal() or bool(FOLD_NAME.fullmatch(value))
 
@@ -97,7 +102,7 @@ def _parts(frame: Frame, column: int, defaults: Sequence[str]) -> list[str]:
     marks_test = "test" in frame.names[column].casefold()
 
     def part(cell: str) -> str:
-        if is_flag and (flag := _FLAGS.get(plain(cell).casefold())) is not None:
+        if is_flag and not part_named(cell) and (flag := read_flag(cell)) is not None:
             return "test" if flag == marks_test else "train"
         if cell and not part_named(cell):
             raise ValueError(cell)

@@ -1,4 +1,5 @@
 from .api.building import build_manifest as build_manifest
+from .api.building import derive as derive
 from .api.building import mix as mix
 from .api.cnslab import explore_forest as explore_forest
 from .api.cnslab import explore_probing as explore_probing

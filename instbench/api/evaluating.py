@@ -9,7 +9,7 @@ from instbench.api.opening import AnyDataset, Names, listed, open_dataset
 from instbench.api.results import Evaluation, Evaluations, evaluation
 from instbench.data.dataset import Dataset
 from instbench.data.ingest.mappings import read_aliases
-from instbench.data.labels import label_key
+from instbench.data.labels import case_key, case_twins, label_key
 from instbench.errors import DoesNotFit, InstbenchError, UsageError
 from instbench.evaluation import rerun as rerunning
 from instbench.evaluation import runner, tuning
@@ -100,11 +100,11 @@ def _protocols(
         raise UsageError("With --test-on, all of one dataset trains, so there is no --split.")
     from instbench.evaluation.transfer import transfer
 
-    if isinstance(aliases, dict):
-        aliases = {label_key(alias): label for alias, label in aliases.items()}
-    elif aliases:
-        aliases = read_aliases(Path(aliases))
-    return [transfer(plan.dataset, open_dataset(test_on), aliases or {})]
+    test = open_dataset(test_on)
+    if aliases and not isinstance(aliases, dict):
+        has_twins = case_twins(plan.dataset.classes) or case_twins(test.classes)
+        aliases = read_aliases(Path(aliases), case_key if has_twins else label_key)
+    return [transfer(plan.dataset, test, aliases or {})]
 
 
 class Batch(Evaluations):

@@ -23,9 +23,11 @@ def diff(old: AnyDataset, new: AnyDataset) -> Changes:
 
 def changes_text(old: Dataset, new: Dataset, changes: Changes) -> str:
     def line(kind: str, entry: dict[str, object]) -> str:
-        detail = f": {entry['from']} -> {entry['to']}" if "from" in entry else ""
-        split = f" ({entry['split']})" if "split" in entry else ""
-        return f"{kind:<10} {entry['path']}{detail}{split}"
+        ends = ("none" if entry[end] in (None, "") else str(entry[end]) for end in ("from", "to"))
+        detail = ": " + " -> ".join(ends) if "from" in entry else ""
+        topic = entry.get("split") or entry.get("attribute")
+        return f"{kind:<10} {entry['path']}{detail}" + (f" ({topic})" if topic else "")
 
     lines = (line(kind, entry) for kind, entries in vars(changes).items() for entry in entries)
-    return "\n".join([f"{old} -> {new}: {changes}", *lines])
+    task = [f"task       {old.task.name} -> {new.task.name}"] * (old.task is not new.task)
+    return "\n".join([f"{old} -> {new}: {changes}", *task, *lines])

@@ -19,6 +19,20 @@ from instbench.workspace import DEFAULT_DATASET
 if TYPE_CHECKING:
     from instbench import Dataset
 
+LetterCaseOption = Annotated[
+    str | None, Option(metavar="merge|keep", help="For labels that differ only in case.")
+]
+FoldsOption = Annotated[int | None, Option(help="For cv (default: as before, or 10).")]
+SeedOption = Annotated[int | None, Option(help="For the splits (default: as before, or 0).")]
+ResplitOption = Annotated[bool, Option("--resplit", help="Make the splits afresh.")]
+AllowLossOption = Annotated[
+    bool, Option("--allow-loss", help="Go on though a class, many clips or the groups are lost.")
+]
+ClearOption = Annotated[
+    list[str] | None,
+    Option(metavar="OPTION|all", help="Don't inherit this option from the last version."),
+]
+
 
 @app.command("build-manifest")
 def build_manifest(
@@ -61,12 +75,12 @@ def build_manifest(
     label_separator: Annotated[
         str | None, Option(help="What stands between the instruments in one cell.")
     ] = None,
-    letter_case: Annotated[
-        str | None, Option(metavar="merge|keep", help="For labels that differ only in case.")
-    ] = None,
-    folds: Annotated[int | None, Option(help="For cv (default: as before, or 10).")] = None,
-    seed: Annotated[int | None, Option(help="For the splits (default: as before, or 0).")] = None,
-    resplit: Annotated[bool, Option("--resplit", help="Make the splits afresh.")] = False,
+    letter_case: LetterCaseOption = None,
+    folds: FoldsOption = None,
+    seed: SeedOption = None,
+    resplit: ResplitOption = False,
+    allow_loss: AllowLossOption = False,
+    clear: ClearOption = None,
     skip_bad: Annotated[bool, Option("--skip-bad", help="Record bad files as excluded.")] = False,
     jobs: JobsOption = None,
     as_json: JsonOption = False,
@@ -77,6 +91,36 @@ def build_manifest(
     with working(jobs):
         dataset = instbench.build_manifest(**options)
     _describe(dataset, as_json)
+
+
+@app.command()
+def derive(
+    name: Annotated[str, Option(help="The new dataset's name.")],
+    dataset: DatasetOption = DEFAULT_DATASET,
+    target: Annotated[
+        str | None, Option(metavar="ATTRIBUTE", help="Its values become the classes.")
+    ] = None,
+    group_by: Annotated[
+        list[str] | None, Option(metavar="A[,B]", help="Their values become the groups.")
+    ] = None,
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="A=V[,W]", help="Keep the clips that match; != drops them."),
+    ] = None,
+    test: Annotated[
+        list[str] | None, Option(metavar="A=V[,W]", help="Hold out the clips that match.")
+    ] = None,
+    letter_case: LetterCaseOption = None,
+    folds: FoldsOption = None,
+    seed: SeedOption = None,
+    resplit: ResplitOption = False,
+    allow_loss: AllowLossOption = False,
+    clear: ClearOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a dataset from another's attributes: a subset, or another target, groups or test set."""
+    options: dict[str, Any] = {k: v for k, v in locals().items() if k != "as_json"}
+    _describe(instbench.derive(**options), as_json)
 
 
 @app.command()

@@ -67,6 +67,11 @@ def newest_manifest(workspace: Workspace, name: str) -> Manifest | None:
     return load_manifest(workspace, name) if name in manifest_files(workspace) else None
 
 
+def newest_header(workspace: Workspace, name: str) -> Header | None:
+    versions = manifest_files(workspace).get(name)
+    return read_header(list(versions.values())[-1]) if versions else None
+
+
 def manifest_path(workspace: Workspace, header: Header) -> Path:
     return workspace.root / "manifests" / header.name / f"{header.version}.jsonl"
 
@@ -94,6 +99,9 @@ def publish(
         else:
             changes = compare(previous, draft)
             draft = _numbered(draft, next_version(previous, draft, changes, afresh))
+            if afresh:
+                header = replace(draft.header, splits_since=draft.header.version)
+                draft = replace_field(draft, header=header)
             log.info("Since %s: %s.", previous, changes)
     store(workspace, draft)
     return draft

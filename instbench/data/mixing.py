@@ -14,6 +14,7 @@ from instbench.data.manifest import Manifest
 from instbench.data.rows import Derivation, Header
 from instbench.data.sources.mixture import Mixture
 from instbench.data.splits import straddling
+from instbench.data.versions import check_continues
 from instbench.errors import InstbenchError, UsageError
 from instbench.files import sha256
 from instbench.progress import log
@@ -56,9 +57,9 @@ def mix(
     header = Header(name=name, task="pairs", seed=seed, derived_from=derivation)
     draft = Manifest.of(header, [*sides["train"], *train, *test], parents)
     with manifest_store.exclusive(source.workspace):
-        return manifest_store.publish(
-            source.workspace, draft, manifest_store.newest_manifest(source.workspace, name)
-        )
+        if previous := manifest_store.newest_manifest(source.workspace, name):
+            check_continues(previous, draft)
+        return manifest_store.publish(source.workspace, draft, previous)
 
 
 def _check_source(source: Dataset, name: str) -> None:

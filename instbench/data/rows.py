@@ -111,6 +111,8 @@ class Header(Struct, frozen=True, kw_only=True):
     options: dict[str, Any] = {}
     # The version of the search that compared its clips for copies; 0 if unknown.
     copy_search: int = 0
+    # The version whose splits were last made afresh. No clip takes a fold from before it.
+    splits_since: Version = "1.0.0"
 
     @property
     def lineage(self) -> tuple[str, ...]:

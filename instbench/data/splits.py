@@ -9,10 +9,13 @@ from msgspec.structs import replace
 from instbench.data.clip import Clip
 from instbench.data.placement import Unit, connect, place
 from instbench.data.rows import Side, Split
+from instbench.progress import log
 from instbench.tasks import Task
 
 SIDES: tuple[Side, Side] = ("train", "test")
 _HOLDOUT_WEIGHTS = (1, 4)
+# Past this share of the clips, the groups are new ones, and their old folds mean nothing.
+_MOST_REGROUPED = 0.1
 
 Folds = list[int | None]
 
@@ -28,29 +31,35 @@ def assign_splits(
 ) -> list[Clip]:
     """Fill in the folds that `clips` lack. `earlier[i]` is what `clips[i]` was last version."""
 
-    def fill(split: Split, keys: Sequence[Hashable]) -> Folds:
-        given, before = fold_numbers(clips, split), fold_numbers(earlier, split)
+    def fill(split: Split, keys: Sequence[Hashable], before: Folds) -> Folds:
+        given = fold_numbers(clips, split)
         if None not in given:
             return given
         known = [old if fold is None else fold for fold, old in zip(given, before, strict=True)]
         units = _units(clips, keys, known, task)
         if split == "grouped":
             placeable = _testable_groups(clips, keys, units)
-            weights = [1] * _grouped_fold_count(placeable, folds)
+            wanted = _grouped_fold_count(placeable, folds)
         else:
             placeable = list(units.values())
-            # Official folds set their own count.
-            wanted = min(folds, len(units)) if set(given) == {None} else 0
-            weights = [1] * max(wanted, _folds_in_use(placeable))
+            wanted = min(folds, len(units))
+        # Official folds set their own count.
+        is_official = set(given) != {None}
+        weights = [1] * max(0 if is_official else wanted, _folds_in_use(placeable))
         place(placeable, _HOLDOUT_WEIGHTS if split == "holdout" else weights, f"{seed}/{split}/")
+        inherited = not is_official and set(before) != {None}
+        if split == "grouped" and inherited and _outgrown(clips, earlier, placeable, wanted):
+            log.info("The grouped folds no longer fit the groups, so they are made afresh.")
+            return fill(split, keys, given)
         return [
             units[k].fold if fold is None else fold for fold, k in zip(given, keys, strict=True)
         ]
 
     recordings = [clip.recording for clip in clips]
-    cv, holdout = fill("cv", recordings), fill("holdout", recordings)
+    cv = fill("cv", recordings, fold_numbers(earlier, "cv"))
+    holdout = fill("holdout", recordings, fold_numbers(earlier, "holdout"))
     if any(clip.group for clip in clips):
-        grouped = fill("grouped", group_keys(clips))
+        grouped = fill("grouped", group_keys(clips), fold_numbers(earlier, "grouped"))
     else:
         grouped = fold_numbers(clips, "grouped")
     return [
@@ -118,7 +127,39 @@ def _grouped_fold_count(units: Sequence[Unit], most: int) -> int:
     """As many folds as the median class has groups, so that most folds hold most classes."""
     groups_per_class = Counter(name for unit in units for name in unit.counts)
     typical = median_low(groups_per_class.values()) if units else 0
-    return max(2, _folds_in_use(units) or min(most, typical))
+    return max(2, min(most, typical))
+
+
+def possible_grouped_folds(
+    clips: Sequence[Clip], keys: Sequence[str], task: Task, most: int
+) -> int:
+    """How many folds a fresh split by these keys would have; 0 if there could be none."""
+    testable = _testable_groups(clips, keys, _units(clips, keys, [None] * len(clips), task))
+    return _grouped_fold_count(testable, most) if testable else 0
+
+
+def _outgrown(
+    clips: Sequence[Clip], earlier: Sequence[Clip | None], units: Sequence[Unit], wanted: int
+) -> bool:
+    """Whether keeping the earlier grouped folds has left a far worse split than a fresh one."""
+    if units and 2 * len({unit.fold for unit in units}) <= wanted:
+        return True
+    moves = Counter((old.group, new.group) for old, new in zip(earlier, clips, strict=True) if old)
+    regrouped = count_regrouped(moves)
+    if not regrouped or regrouped > _MOST_REGROUPED * moves.total():
+        return bool(regrouped)
+    held = defaultdict(list)
+    for unit in units:
+        for name in unit.counts:
+            held[name].append(unit.fold)
+    return any(len(folds) > 1 and len(set(folds)) == 1 for folds in held.values())
+
+
+def count_regrouped(moves: Counter[tuple[str, str]]) -> int:
+    """How many clips keep other company, given their old and new groups. Renaming changes none."""
+    ascending = moves.most_common()[::-1]
+    largest = ({pair[end]: clips for pair, clips in ascending} for end in (0, 1))
+    return moves.total() - min(sum(parts.values()) for parts in largest)
 
 
 def _folds_in_use(units: Sequence[Unit]) -> int:

@@ -24,6 +24,8 @@ _MATCH_KEYS: tuple[Callable[[Clip], Hashable], ...] = (
 def match_clips(old: Sequence[Clip], new: Sequence[Clip]) -> list[Clip | None]:
     """For each new clip, the old one that it continues."""
     matches: list[Clip | None] = [None] * len(new)
+    if not old:
+        return matches
     waiting = sorted(range(len(new)), key=lambda row: new[row].name)
     unclaimed = sorted(old, key=lambda clip: clip.name)
     for key in _MATCH_KEYS:
@@ -49,6 +51,8 @@ class Changes:
     renamed: list[dict[str, object]] = field(default_factory=list)
     changed: list[dict[str, object]] = field(default_factory=list)
     moved: list[dict[str, object]] = field(default_factory=list)
+    # Each entry names an `attribute`.
+    reannotated: list[dict[str, object]] = field(default_factory=list)
 
     @property
     def breaking(self) -> bool:
@@ -79,7 +83,7 @@ def compare(old: Manifest, new: Manifest) -> Changes:
 
 def _record(changes: Changes, before: Clip, after: Clip) -> None:
     for entries, was, now in (
-        (changes.relabelled, " + ".join(before.labels), " + ".join(after.labels)),
+        (changes.relabelled, _labels_text(before), _labels_text(after)),
         (changes.regrouped, before.group, after.group),
         (changes.renamed, before.path, after.path),
         (changes.changed, before.id, after.id),
@@ -91,6 +95,19 @@ def _record(changes: Changes, before: Clip, after: Clip) -> None:
         # Gaining a first fold, as when a split becomes possible, is not a move.
         if was is not None and was != now:
             changes.moved.append({"path": after.name, "split": split, "from": was, "to": now})
+    for name in sorted({*before.attributes, *after.attributes}):
+        old, new = before.attributes.get(name), after.attributes.get(name)
+        if old != new:
+            changes.reannotated.append(
+                {"path": after.name, "attribute": name, "from": old, "to": new}
+            )
+
+
+def _labels_text(clip: Clip) -> str:
+    text = " + ".join(clip.labels) or "no label"
+    if clip.absent is None:
+        return text
+    return f"{text} (absent: {', '.join(clip.absent) or 'none'}; the rest unobserved)"
 
 
 def version_key(version: str) -> tuple[int, ...]:
@@ -99,26 +116,35 @@ def version_key(version: str) -> tuple[int, ...]:
 
 def next_version(old: Manifest, new: Manifest, changes: Changes, afresh: bool) -> str:
     major, minor, patch = version_key(old.header.version)
-    if afresh or changes.breaking:
+    if afresh or changes.breaking or old.header.task != new.header.task:
         return f"{major + 1}.0.0"
     if old.header.digest != new.header.digest:
         return f"{major}.{minor + 1}.0"
     return f"{major}.{minor}.{patch + 1}"
 
 
-def check_continues(previous: Manifest, draft: Manifest) -> None:
-    """Refuse a draft that is another dataset, as versions of one name are compared as such."""
+def check_continues(previous: Manifest, draft: Manifest, same_place: bool = False) -> None:
+    """Refuse a draft that is another dataset, as versions of one name are compared as such.
+
+    If its audio is in the `same_place`, it may be the same files after editing.
+    """
     if (was := _origin(previous)) != (now := _origin(draft)):
         reason = f"is {was}, and this one is {now}"
     else:
-        old, new = ({c.source.files[0].sha256 for c in m.clips} for m in (previous, draft))
-        if (shared := len(old & new)) > _LEAST_SHARED * min(len(old), len(new)):
+        old, new = ([c.source.files[0] for c in each.clips] for each in (previous, draft))
+        if _overlap({f.sha256 for f in old}, {f.sha256 for f in new}) > _LEAST_SHARED:
             return
-        reason = f"has {f'only {shared:,}' if shared else 'none'} of these {len(new):,} files"
+        if same_place and _overlap({f.path for f in old}, {f.path for f in new}) > 0.5:
+            return
+        reason = "has few or none of these recordings"
     raise InstbenchError(
         f"{previous} {reason}, so this is another dataset and not its next version. "
         "Nothing was written. Give it another name with --name."
     )
+
+
+def _overlap(first: set[str], second: set[str]) -> float:
+    return len(first & second) / min(len(first), len(second))
 
 
 def _origin(manifest: Manifest) -> str:

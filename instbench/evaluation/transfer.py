@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from instbench.data.dataset import Dataset
 from instbench.data.ingest.overlap import shared_clips
-from instbench.data.labels import label_key
+from instbench.data.labels import case_key, case_twins, label_key
 from instbench.errors import DoesNotFit, UsageError, some
 from instbench.evaluation.protocol import Transfer
 from instbench.evaluation.results import TRANSFER, TrainedOn
@@ -41,8 +41,12 @@ def _match_classes(
     training: Dataset, test: Dataset, aliases: Mapping[str, str]
 ) -> tuple[dict[str, str], dict[str, str]]:
     loose_aliases = {_loose(alias): label for alias, label in aliases.items()}
+    told_by_case = {*case_twins(training.classes), *case_twins(test.classes)}
+    exact = {case_key(alias): label for alias, label in aliases.items()}
 
     def meaning(name: str) -> str:
+        if label_key(name) in told_by_case:
+            return exact.get(case_key(name), name)
         return loose_aliases.get(_loose(name), name)
 
     if aliases and all(meaning(name) == name for name in (*training.classes, *test.classes)):

@@ -1,12 +1,14 @@
 from collections import Counter, defaultdict
+from random import Random
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from instbench.data.clip import Clip
 from instbench.data.manifest import Manifest
 from instbench.data.rows import SPLITS, Header
 from instbench.data.sources import File
+from instbench.data.sources.span import Span
 from instbench.data.splits import assign_splits
 from instbench.data.versions import match_clips
 from instbench.files import sha256
@@ -109,3 +111,52 @@ def test_a_bridge_between_folds_moves_the_fewest_clips():
     copy = clip("copy", "a", "big", copy_set=small.sha256)
     after = split([*clips, copy], list(before.values()))[:-1]
     assert {each.group for each in after if each.grouped != before[each.path].grouped} == {"small"}
+
+
+def segment(number, file, labels, absent=None, group="", cut_from=""):
+    source = Span.of(File(f"{file}.wav", sha256(str(file))), number, number + 1)
+    return Clip(f"{file}.wav", source, tuple(sorted(labels)), absent, group, cut_from=cut_from)
+
+
+def split_many(clips, old=()):
+    return assign_splits(clips, match_clips(old, clips), task_named("multilabel"), 5, 0)
+
+
+segments = st.lists(
+    st.tuples(
+        st.integers(0, 15),
+        st.sets(st.sampled_from("abcd")),
+        st.sampled_from([None, (), ("e",)]),
+        st.sampled_from(["", *"ghijklmnop"]),
+    ),
+    min_size=2,
+    max_size=40,
+).map(lambda rows: [segment(n, *r, cut_from="live" * (r[0] > 12)) for n, r in enumerate(rows)])
+
+
+@given(segments, st.integers(1, 39))
+def test_segments_with_many_labels_stay_with_their_recording(clips, earlier):
+    once = split_many(clips)
+    assert split_many(clips[::-1])[::-1] == once == split_many(clips, once)
+    for placed in (once, split_many(clips, split_many(clips[:earlier]))):
+        assert all(each.cv is not None and each.holdout for each in placed)
+        for name in SPLITS:
+            wholes = folds_by(placed, name, lambda c: c.cut_from or c.path)
+            assert all(len(folds) == 1 for folds in wholes.values())
+        groups = folds_by(placed, "grouped", lambda c: c.group or c.name)
+        assert all(len(folds) == 1 for folds in groups.values())
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 999))
+def test_many_labels_are_balanced_however_rare(seed):
+    random = Random(seed)
+    totals = {"a": 120, "b": 60, "c": 25, "d": 10, "e": 5, "f": 2}
+    having = {name: set(random.sample(range(200), total)) for name, total in totals.items()}
+    placed = split_many([segment(0, n, [k for k in totals if n in having[k]]) for n in range(200)])
+    for name, total in totals.items():
+        counts = [sum(placed[n].cv == fold for n in having[name]) for fold in range(5)]
+        assert max(counts) - min(counts) <= 1 + total // 25
+        tested = sum(placed[n].holdout == "test" for n in having[name])
+        assert 0 < tested < total
+        assert abs(tested - total / 5) <= 1

@@ -1,17 +1,16 @@
 """Looking for what could make a dataset's figures misleading."""
 
-import difflib
-import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
 from instbench.data.clip import Clip
 from instbench.data.dataset import Dataset
+from instbench.data.ingest.lookalikes import lookalikes
 from instbench.data.ingest.probes import Probe, probe_files
+from instbench.data.losses import describe_bridges
 from instbench.data.splits import straddling
 from instbench.data.storage.locations import Locator
 from instbench.data.storage.verify import how_to_get_audio
@@ -49,7 +48,7 @@ def audit(dataset: Dataset) -> list[Finding]:
         *adjustments(dataset),
         *_group_overlap(dataset),
         *_similar_labels(dataset.classes),
-        *_telling_properties([clip for clip in dataset.clips if len(clip.labels) == 1]),
+        *_telling_properties(dataset.clips),
         *_levels(dataset),
     ]
 
@@ -61,9 +60,12 @@ def _copies(dataset: Dataset) -> Iterator[Finding]:
             f"Copies of {count(len(sets), 'recording')} were found, in "
             f"{count(sum(map(len, sets)), 'file')}. Splits made here keep copies in one fold.",
         )
+    of_file: dict[str, set[str]] = defaultdict(set)
+    for clip in dataset.manifest.rows if sets else ():
+        of_file[clip.path].update(clip.labels)
     for clips in sets:
-        if len({clip.labels for clip in clips}) > 1:
-            named = some(f"{clip.path} ({' + '.join(clip.labels)})" for clip in clips)
+        if len({frozenset(of_file[clip.path]) for clip in clips}) > 1:
+            named = some(f"{c.path} ({' + '.join(sorted(of_file[c.path]))})" for c in clips)
             yield Finding("label_conflict", f"Copies have different labels: {named}.")
 
 
@@ -74,11 +76,13 @@ def _thin_classes(dataset: Dataset) -> Iterator[Finding]:
         yield Finding(
             "thin_class", f"cv has {count(folds, 'fold')}, as there are so few recordings."
         )
-    counts = dataset.manifest.class_counts
-    if thin := [f"{name} ({clips})" for name, clips in counts.items() if clips < folds]:
+    # The segments and copies of a recording are in one fold, so they count once.
+    held = {(name, clip.recording) for clip in dataset.clips for name in clip.labels}
+    counts = Counter(name for name, _ in held)
+    if thin := [f"{name} ({number})" for name, number in sorted(counts.items()) if number < folds]:
         yield Finding(
             "thin_class",
-            f"Fewer clips than cv has folds, so some folds lack them: {some(thin, 20)}.",
+            f"Fewer recordings than cv has folds, so some folds lack them: {some(thin, 20)}.",
         )
 
 
@@ -89,6 +93,8 @@ def _split_limits(dataset: Dataset) -> Iterator[Finding]:
         except DoesNotFit as error:
             sentences = {"split": str(error)}
         yield from (Finding(kind, text) for kind, text in sentences.items() if text)
+    if bridges := describe_bridges(dataset.clips):
+        yield Finding("joined_groups", f"{bridges}.")
     if "grouped" not in dataset.manifest.splits:
         reason = "fewer than two classes have two groups that can be held out"
         if not any(dataset.groups):
@@ -100,9 +106,8 @@ def _split_limits(dataset: Dataset) -> Iterator[Finding]:
     if untested := sorted({clip.group for clip in dataset.clips if clip.grouped is None}):
         message = f"grouped always trains on {some(untested)}, as a class has no other group."
         yield Finding("split", message)
-    present = Counter(
-        name for name, _ in {(c.label, c.grouped) for c in dataset.clips if c.grouped is not None}
-    )
+    placed = (clip for clip in dataset.clips if clip.grouped is not None)
+    present = Counter(name for name, _ in {(n, c.grouped) for c in placed for n in c.labels})
     folds = len({clip.grouped for clip in dataset.clips} - {None})
     if lacking := [
         f"{name} ({folds - held})" for name, held in sorted(present.items()) if held < folds
@@ -124,49 +129,40 @@ def _group_overlap(dataset: Dataset) -> Iterator[Finding]:
 
 
 def _similar_labels(classes: Sequence[str]) -> Iterator[Finding]:
-    words = {name: re.findall(r"[^\W_]+", name.casefold()) for name in classes}
-    for first, second in combinations(classes, 2):
-        if _alike(words[first], words[second]):
-            yield Finding(
-                "similar_labels",
-                f"{first!r} and {second!r} may be one class; --aliases merges them.",
-            )
-
-
-def _alike(first: list[str], second: list[str]) -> bool:
-    """Nearly one spelling, or what one name adds to the other is a qualifier or a longer word."""
-    if not first or not second or re.findall(r"\d+", str(first)) != re.findall(r"\d+", str(second)):
-        return False
-    matcher = difflib.SequenceMatcher(None, "".join(first), "".join(second))
-    if matcher.quick_ratio() >= 0.85 and matcher.ratio() >= 0.85:
-        return True
-    shorter, longer = sorted((first, second), key=len)
-    return all(
-        any(min(len(a), len(b)) >= 3 and (a.startswith(b) or b.startswith(a)) for b in longer)
-        for a in shorter
-    )
+    for names in lookalikes(classes):
+        *others, last = map(repr, names)
+        message = f"{some(others)} and {last} may be one class; --aliases merges them."
+        yield Finding("similar_labels", message)
 
 
 def _telling_properties(clips: Sequence[Clip]) -> Iterator[Finding]:
-    totals = Counter(clip.label for clip in clips)
+    # Mixtures are all rendered alike, and the segments of a file share its format.
+    clips = [clip for clip in clips if not clip.source.parts]
+    files = list({(clip.path, clip.labels): clip for clip in clips}.values())
+    totals = Counter(name for clip in files for name in clip.labels)
     properties: list[Callable[[Clip], str]] = [
         lambda clip: f"sample rate {clip.source.files[0].sample_rate:,} Hz",
         lambda clip: f"format {clip.source.files[0].format.upper()}",
         lambda clip: count(clip.source.files[0].channels, "channel"),
     ]
     for describe in properties:
-        for value, labels in sorted(_labels_by(clips, map(describe, clips)).items()):
+        values = list(map(describe, files))
+        sizes = Counter(values)
+        for value, labels in sorted(_labels_by(files, values).items()):
             label, most = labels.most_common(1)[0]
-            telling = most >= max(_FEWEST_TELLING_CLIPS, _TELLING_PURITY * labels.total())
-            if telling and totals[label] < 0.8 * len(clips):
+            telling = most >= max(_FEWEST_TELLING_CLIPS, _TELLING_PURITY * sizes[value])
+            if telling and totals[label] < 0.8 * len(files):
                 yield Finding(
-                    "shortcut", f"{most} of the {labels.total()} clips with {value} are {label}."
+                    "shortcut", f"{most} of the {sizes[value]} files with {value} are {label}."
                 )
-    if len(totals) > 1 and len(clips) >= 2 * _FEWEST_TELLING_CLIPS:
-        yield from _telling_duration(clips, max(totals.values()))
+    yield from _telling_duration([clip for clip in clips if len(clip.labels) == 1])
 
 
-def _telling_duration(clips: Sequence[Clip], largest_class: int) -> Iterator[Finding]:
+def _telling_duration(clips: Sequence[Clip]) -> Iterator[Finding]:
+    totals = Counter(clip.label for clip in clips)
+    if len(totals) < 2 or len(clips) < 2 * _FEWEST_TELLING_CLIPS:
+        return
+    largest_class = max(totals.values())
     seconds = np.array([clip.source.seconds for clip in clips]).round(2)
     ranges = max(2, min(20, len(clips) // 20))
     edges = np.quantile(seconds, np.arange(1, ranges) / ranges)
@@ -184,27 +180,33 @@ def _telling_duration(clips: Sequence[Clip], largest_class: int) -> Iterator[Fin
         )
 
 
-def _labels_by(clips: Sequence[Clip], values: Iterator[str]) -> dict[str, Counter[str]]:
+def _labels_by(clips: Sequence[Clip], values: Iterable[str]) -> dict[str, Counter[str]]:
     labels: dict[str, Counter[str]] = defaultdict(Counter)
     for clip, value in zip(clips, values, strict=True):
-        labels[value][clip.label] += 1
+        for name in clip.labels:
+            labels[value][name] += 1
     return labels
 
 
 def _levels(dataset: Dataset) -> Iterator[Finding]:
     locator = Locator.of(dataset.workspace, dataset.manifest.header)
-    clips = dataset.manifest.files
-    here = [(clip, files[0]) for clip in clips if (files := locator.existing(clip))]
-    probes = probe_files(dataset.workspace, [file for _, file in here])
-    heard = {
-        clip.path: probe
-        for (clip, _), probe in zip(here, probes, strict=True)
-        if isinstance(probe, Probe) and probe.sha256 == clip.sha256
-    }
-    if unheard := len(clips) - len(heard):
+    files = dataset.manifest.files
+    here = [(file, places[0]) for file in files if (places := locator.existing(file))]
+    # A file of segments may be too long to read at once.
+    cut = {clip.path for clip in dataset.manifest.rows if clip.source.position}
+    heard = {}
+    for in_spans in (False, True):
+        batch = [(file, place) for file, place in here if (file.path in cut) == in_spans]
+        probes = probe_files(dataset.workspace, [place for _, place in batch], in_spans)
+        heard |= {
+            file.path: probe
+            for (file, _), probe in zip(batch, probes, strict=True)
+            if isinstance(probe, Probe) and probe.sha256 == file.sha256
+        }
+    if unheard := len(files) - len(heard):
         yield Finding(
             "unchecked",
-            f"Levels were not checked for {count(unheard, 'clip')} whose audio is missing or has "
+            f"Levels were not checked for {count(unheard, 'file')} whose audio is missing or has "
             f"changed. {how_to_get_audio(dataset.manifest)}",
         )
     affected = defaultdict(list)
@@ -216,4 +218,4 @@ def _levels(dataset: Dataset) -> Iterator[Finding]:
         for warning in probe.warnings:
             affected["audio", warning].append(path)
     for (kind, fault), paths in affected.items():
-        yield Finding(kind, f"{count(len(paths), 'clip')}: {fault} ({some(paths)}).")
+        yield Finding(kind, f"{count(len(paths), 'file')}: {fault} ({some(paths)}).")

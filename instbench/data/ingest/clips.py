@@ -1,7 +1,10 @@
 """From a listing's entries to clips: reading their files, and refusing what can't be used."""
 
+import os
+import posixpath
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from instbench.data.clip import NO_ATTRIBUTES, Clip
 from instbench.data.ingest.listing import Entry, Listing
@@ -108,10 +111,40 @@ def _clip(entry: Entry, source: Source) -> Clip:
     )
 
 
+def dangling_links(listing: Listing) -> list[Exclusion]:
+    """Links that lead nowhere, beside the folders that hold clips: a class may be missing."""
+    # A table names its files, so none of them goes missing unnoticed.
+    if not listing.root or listing.documents:
+        return []
+    folders = {posixpath.dirname(file) for file in listing.files.values()}
+    links = (
+        (above / entry.name).as_posix()
+        for above in {above for folder in folders for above in PurePosixPath(folder).parents}
+        for entry in (listing.root / above).iterdir()
+        if entry.is_symlink() and not os.path.exists(entry) and not entry.name.startswith(".")
+    )
+    known = {problem.path for problem in listing.problems}
+    reason = "a link that leads nowhere; if it is a folder on another drive, connect that"
+    return [Exclusion(link, reason) for link in links if link not in known]
+
+
 def check_problems(problems: Sequence[Exclusion], any_usable: bool, skip_bad: bool) -> None:
-    """Stop at what can't be used or, if told to skip it, say what it is."""
-    if not problems:
-        return
+    """Stop at what can't be used, unless told to skip it."""
+    if problems and not any_usable:
+        raise InstbenchError(f"No file can be used, so nothing was written:{listed(problems)}")
+    if problems and not skip_bad:
+        raise InstbenchError(
+            f"{counted(problems)} can't be used, so nothing was written:{listed(problems)}\n"
+            "Mend or remove them, or add --skip-bad to record them as excluded."
+        )
+
+
+def counted(problems: Sequence[Exclusion]) -> str:
+    return count(len(problems), "clip" if any("#" in p.path for p in problems) else "file")
+
+
+def listed(problems: Sequence[Exclusion]) -> str:
+    """A line for each of the first few with each reason, and the number of the others."""
     paths = defaultdict(list)
     for problem in problems:
         paths[problem.reason].append(problem.path)
@@ -120,12 +153,4 @@ def check_problems(problems: Sequence[Exclusion], any_usable: bool, skip_bad: bo
         lines += "".join(f"\n  {path}: {reason}" for path in affected[:_LISTED_FOR_A_REASON])
         if (rest := len(affected) - _LISTED_FOR_A_REASON) > 0:
             lines += f"\n  and {rest:,} more for the same reason"
-    noun = "clip" if any("#" in problem.path for problem in problems) else "file"
-    if not any_usable:
-        raise InstbenchError(f"No {noun} can be used, so nothing was written:{lines}")
-    if not skip_bad:
-        raise InstbenchError(
-            f"{count(len(problems), noun)} can't be used, so nothing was written:{lines}\n"
-            "Mend or remove them, or add --skip-bad to record them as excluded."
-        )
-    log.warning("Excluded %s:%s", count(len(problems), noun), lines)
+    return lines

@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 
 from instbench.data.ingest.table_formats import RECORDS, UNKNOWN, cell_text
@@ -60,19 +61,22 @@ def _read_mapping(path: Path, key: Role, value: Role) -> list[tuple[str, str]]:
     return [(name, cell_text(entry)) for name, entry in document.items()]
 
 
-def read_aliases(path: Path) -> dict[str, str]:
+def read_aliases(path: Path, key_of: Callable[[str], str] = label_key) -> dict[str, str]:
     """Map each alias's key to the label that it finally stands for."""
     direct: dict[str, str] = {}
     for alias, label in _read_mapping(path, _ALIAS, _MEANING):
-        earlier = direct.setdefault(label_key(alias), tidy(label))
-        if label_key(earlier) != label_key(label) or not earlier:
-            raise InstbenchError(f"{path}: {alias!r} must stand for exactly one label.")
+        earlier = direct.setdefault(key_of(alias), tidy(label))
+        if key_of(earlier) != key_of(label) or not earlier:
+            raise InstbenchError(
+                f"{path}: {alias!r} must stand for exactly one label. Letter case tells aliases "
+                "apart only in a dataset built with --letter-case keep."
+            )
     if not direct:
         raise InstbenchError(f"{path} has no aliases. Write one a line: alto sax,saxophone")
     final = {}
     for alias, label in direct.items():
         visited = {alias}
-        while (key := label_key(label)) in direct and direct[key] != label:
+        while (key := key_of(label)) in direct and direct[key] != label:
             if key in visited:
                 raise InstbenchError(f"{path}: the aliases of {label!r} form a loop. Remove one.")
             visited.add(key)

@@ -194,7 +194,7 @@ def _levels(dataset: Dataset) -> Iterator[Finding]:
     here = [(file, places[0]) for file in files if (places := locator.existing(file))]
     # A file of segments may be too long to read at once.
     cut = {clip.path for clip in dataset.manifest.rows if clip.source.position}
-    heard = {}
+    heard: dict[str, Probe] = {}
     for in_spans in (False, True):
         batch = [(file, place) for file, place in here if (file.path in cut) == in_spans]
         probes = probe_files(dataset.workspace, [place for _, place in batch], in_spans)

@@ -119,7 +119,7 @@ def test_a_request_that_cannot_be_met_says_why(bench, options, status, said):
 
 
 def test_features_are_found_through_the_lineage(bench):
-    bench("derive --name two --where label=snare,acoustic_guitar")
+    bench("derive --name two --where label=snare_drum,acoustic_guitar")
     bench("derive -d two --name again --seed 1")
     (result,) = bench.json("run recipe peaks10-kmeans -d again --split holdout")
     assert result["error"] < 0.5

@@ -37,6 +37,7 @@ def _own_words(dataset: Dataset) -> list[str]:
         if not (texts or dataset.manifest.header.derived_from):
             texts = [entry.card, entry.leaks]
         texts += [entry.restrictions, entry.citation and f"Please cite: {entry.citation}"]
+        texts += [entry.homepage and f"The audio is from {entry.homepage}"]
     return texts
 
 

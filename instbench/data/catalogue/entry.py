@@ -56,7 +56,6 @@ class CatalogueEntry(Struct, kw_only=True, forbid_unknown_fields=True):
     license: str = ""
     restrictions: str = ""
     creator: str = ""
-    year: int | None = None
     homepage: str = ""
     citation: str = ""
     card: str = ""

@@ -68,7 +68,7 @@ def fetch(workspace: Workspace, manifest: Manifest, mirror: str | None = None) -
             content = _mirrored(clip, mirror, download) if mirror else _original(clip, download)
         except (DownloadError, AudioError) as error:
             return str(error)
-        with atomic(folder / clip.path) as temporary:
+        with atomic(folder / clip.path, brief=True) as temporary:
             temporary.write_bytes(content)
         return None
 
@@ -95,7 +95,7 @@ def one_folder(workspace: Workspace, manifest: Manifest, found: Mapping[str, str
             return Path(root)
     for path, file in found.items():
         if (link := Path(locator.downloads, path)).resolve() != Path(file).resolve():
-            with atomic(link) as temporary:
+            with atomic(link, brief=True) as temporary:
                 temporary.symlink_to(Path(file).resolve())
     return Path(locator.downloads)
 

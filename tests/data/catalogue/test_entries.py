@@ -165,7 +165,8 @@ def test_the_list_needs_no_numpy_and_shows_a_package_and_a_broken_entry(bench):
     bench.write("site/lab-1.dist-info/entry_points.txt", "[instbench.catalogue]\nlab = lab.sets")
     script = (
         f"import sys; sys.path[:0] = ['site', {str(REPOSITORY)!r}]; "
-        "from instbench.cli import invoke; invoke(['list', '--json']); assert 'numpy' not in sys.modules"
+        "from instbench.cli import invoke; invoke(['list', '--json']); "
+        "assert 'numpy' not in sys.modules"
     )
     shown = json.loads(subprocess.check_output([sys.executable, "-c", script]))["catalogue"]
     entries = {entry["name"]: entry for entry in shown}

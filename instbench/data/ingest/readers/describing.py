@@ -118,11 +118,13 @@ def _files(frame: Frame, paths: Sequence[str]) -> list[File]:
     for row, path in enumerate(paths):
         url, checksum, seconds = (cells[name][row] for name in _ORIGIN)
         fields: dict[str, object] = {"path": path} | {name: cells[name][row] for name in _FACTS}
+        start = cells["start_seconds"][row]
         fields["origin"] = {
             "url": url,
             "sha256": checksum,
             "cut_seconds": seconds or None,
-            "start_seconds": cells["start_seconds"][row] or 0,
+            # A stated 0.0 would be written out, unlike the default.
+            **({"start_seconds": start} if start.strip("0.") else {}),
         }
         fields["format"] = posixpath.splitext(path)[1][1:].lower()
         try:

@@ -1,0 +1,166 @@
+"""Propose clips that share a stretch of sound, by marks that depend only on the sound near them.
+
+A mark lies where the loudness curves most sharply, which is the same moment wherever a clip was
+cut. Its 128 bits tell how the spectrum changes there. That is mostly chance, so it differs between
+two takes of a note. Two clips share a stretch if their marks agree all through it.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from instbench.arrays import Array, Floats, Ints
+from instbench.data.ingest.copies.neighbours import neighbours
+from instbench.data.ingest.copies.signals import BAND_RATE, windows
+
+MARK = np.dtype([("bits", "<u8", 2), ("time", "<i4")])
+_BITS = 128
+
+
+class _Scale(NamedTuple):
+    """Lengths are in samples at BAND_RATE."""
+
+    hop: int  # Of the curve of loudness, whose window is `_SMOOTHING_HOPS` times as long.
+    frame: int  # Of the three half-overlapping spectra that give the bits.
+    marks: int  # About how many a clip gets,
+    widest_gap: int  # unless they would then be further apart than this.
+
+
+_COARSE = _Scale(hop=32, frame=256, marks=24, widest_gap=BAND_RATE // 4)
+# A short hit has no room for coarse marks, so the start of each sound gets fine ones too.
+_FINE = _Scale(hop=6, frame=128, marks=12, widest_gap=BAND_RATE)
+_FINE_SAMPLES = BAND_RATE * 3 // 10
+_SMOOTHING_HOPS = 16
+_MARGIN = 512
+
+_KEYS = 16
+_MOST_DIFFERING_TO_PROPOSE, _MOST_DIFFERING_TO_AGREE = 28, 40
+_SAME_TIME = 32
+_LEAST_AGREEMENT = 0.3
+_PARTNERS_A_CLIP = 4
+
+
+def find_marks(samples: Floats, noise: float) -> bytes:
+    """An array of MARK, from samples at BAND_RATE whose rounding noise has the given power."""
+    padded = np.zeros(len(samples) + 2 * _MARGIN, np.float32)
+    padded[_MARGIN:-_MARGIN] = samples
+    power = np.square(padded)
+    onset = max(int(np.argmax(power > 1e-4 * power.max())), _MARGIN)
+    end = _MARGIN + len(samples)
+    stretches = [(_COARSE, _MARGIN, end), (_FINE, onset, min(onset + _FINE_SAMPLES, end))]
+    found = []
+    for scale, start, stop in stretches:
+        times = _sharpest_moments(power, start, stop, scale)
+        marks = np.empty(len(times), MARK)
+        marks["bits"], marks["time"] = _describe(padded, times, noise, scale.frame), times
+        found.append(marks.tobytes())
+    return b"".join(found)
+
+
+def _sharpest_moments(power: Floats, start: int, stop: int, scale: _Scale) -> Ints:
+    hop, length = scale.hop, _SMOOTHING_HOPS * scale.hop
+    around = power[start - length // 2 - hop : stop + length // 2 + hop]
+    loudness = np.log(np.dot(windows(around, length, hop), _bell(length)) + 1e-14)
+    curve = 2 * loudness[1:-1] - loudness[:-2] - loudness[2:]
+    peaks = np.flatnonzero((curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:])) + 1
+    # Widely spaced marks are among the closely spaced, so clips of any two lengths share some.
+    reach = min(len(curve) // scale.marks, scale.widest_gap // hop) // 2
+    margin = np.zeros(reach, np.float32)
+    nearby = windows(np.concatenate([margin, curve, margin]), 2 * reach + 1)[peaks]
+    peaks = peaks[nearby.argmax(axis=1) == reach]
+    rise, fall = curve[peaks] - curve[peaks - 1], curve[peaks] - curve[peaks + 1]
+    return start + np.rint(hop * (peaks + (rise - fall) / (2 * (rise + fall)))).astype(int)
+
+
+def _describe(samples: Floats, times: Ints, noise: float, frame: int) -> Array:
+    window, starts, projection = _tables(frame)
+    frames = windows(samples, frame)[starts + times] * window
+    levels = np.abs(np.fft.rfft(frames, norm="ortho"))[..., 1 : projection.shape[1] + 1]
+    # Each bin counts alike, unless it is so weak that rounding or a codec would change it.
+    sums = levels[1:] + levels[:-1]
+    sums += sums.sum(axis=2, keepdims=True) * (0.06 / frame) + 2.5 * noise**0.5
+    changes = (levels[1:] - levels[:-1]) / sums
+    return np.packbits((changes @ projection).sum(axis=0) > 0, axis=1).view("<u8")
+
+
+@cache
+def _bell(length: int) -> Floats:
+    bell = np.exp(-0.5 * np.linspace(-4, 4, length, dtype=np.float32) ** 2)
+    return bell - bell[0]
+
+
+@cache
+def _tables(frame: int) -> tuple[Floats, Ints, Floats]:
+    """The window, where each spectrum starts, and a random projection of their two changes."""
+    bins = frame * 3400 // BAND_RATE
+    # Unlike a Generator's, a RandomState's numbers are the same in every release of numpy.
+    projection = np.random.RandomState(0).standard_normal((2, bins, _BITS))
+    # A plain rise or fall in loudness says nothing.
+    projection -= projection.mean(axis=1, keepdims=True)
+    starts = np.array([[-frame], [-frame // 2], [0]])
+    return np.hanning(frame).astype(np.float32), starts, projection.astype(np.float32)
+
+
+def shared_stretches(marks: Array, counts: Ints, fresh: Array) -> list[tuple[int, int, float]]:
+    """Pairs of clips whose marks agree, the best first, and the seconds by which the second lags.
+
+    `marks` holds each clip's marks in turn, and `counts` says how many they are.
+    """
+    owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    ends = np.cumsum(counts)
+    found = []
+    for one, other in zip(*_like_marks(marks["bits"], owners, fresh), strict=True):
+        first, second = int(owners[one]), int(owners[other])
+        lag = int(marks["time"][one] - marks["time"][other])
+        both = (marks[ends[clip] - counts[clip] : ends[clip]] for clip in (first, second))
+        if (agreement := _agreement(*both, lag=lag)) >= _LEAST_AGREEMENT:
+            found.append((-agreement, first, second, lag / BAND_RATE))
+    return [stretch[1:] for stretch in sorted(found)]
+
+
+def _like_marks(bits: Array, owners: Ints, fresh: Array) -> Ints:
+    """Two rows of marks' indexes: the closest two marks of each pair of clips worth a look."""
+    low, high = bits.T
+    found, waiting = [np.empty((3, 0), np.int32)], 0
+    for one, other in neighbours(_keys(bits), fresh[owners]):
+        differing = np.bitwise_count(low[one] ^ low[other])
+        differing += np.bitwise_count(high[one] ^ high[other])
+        close = np.flatnonzero(differing <= _MOST_DIFFERING_TO_PROPOSE)
+        close = close[owners[one[close]] != owners[other[close]]]
+        pairs = np.sort([one[close], other[close]], axis=0)
+        found.append(np.vstack([pairs, differing[close]], dtype=np.int32))
+        if (waiting := waiting + len(close)) > 1_000_000:
+            found, waiting = [_closest(np.hstack(found), owners)], 0
+    return _closest(np.hstack(found), owners)[:2]
+
+
+def _keys(bits: Array) -> Iterator[Array]:
+    """Keys of four bytes each. No two begin alike, so a wrong byte spoils few of them."""
+    octets = bits.view(np.uint8)
+    for first in range(_KEYS):
+        yield octets.take([(first + step) % 16 for step in (7, 3, 1, 0)], axis=1).view("<u4")[:, 0]
+
+
+def _closest(matches: Ints, owners: Ints) -> Ints:
+    """Of columns of two marks and their distance, one for each of a clip's closest partners."""
+    matches = matches[:, matches[2].argsort(kind="stable")]
+    first, second = owners[matches[:2]].astype(np.int64)
+    matches = matches[:, np.sort(np.unique(first << 31 | second, return_index=True)[1])]
+    clips = owners[matches[:2]].T.ravel()
+    order = clips.argsort(kind="stable")
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(clips[order], clips[order])
+    return matches[:, ranks.reshape(-1, 2).min(axis=1) < _PARTNERS_A_CLIP]
+
+
+def _agreement(first: Array, second: Array, lag: int) -> float:
+    """The share of marks that have their like in the other clip, where both clips have marks."""
+    times = first["time"], second["time"] + lag
+    ones, others = np.nonzero(np.abs(times[0][:, np.newaxis] - times[1]) <= _SAME_TIME)
+    differing = np.bitwise_count(first["bits"][ones] ^ second["bits"][others]).sum(axis=1)
+    agreeing = np.count_nonzero(differing <= _MOST_DIFFERING_TO_AGREE)
+    start = max(time.min() for time in times) - _SAME_TIME
+    stop = min(time.max() for time in times) + _SAME_TIME
+    return agreeing / (1 + min(np.count_nonzero((start <= t) & (t <= stop)) for t in times))

@@ -1,6 +1,7 @@
 """Notes and progress bars. Both go to standard error, never among the results."""
 
 import logging
+import sys
 from typing import Any
 
 log = logging.getLogger("instbench")
@@ -8,8 +9,6 @@ log = logging.getLogger("instbench")
 
 def progress_bar(description: str, total: int | None, unit: str, hidden: bool = False) -> Any:
     """A tqdm bar that shows when notes are wanted and the work takes more than a moment."""
-    import sys
-
     from tqdm import tqdm
 
     on_screen = sys.stderr.isatty()

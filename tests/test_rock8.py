@@ -90,11 +90,12 @@ def test_the_published_tables_agree_with_the_audio(fetched):
     for features in sets.values():
         published = feature_table(rock8, features)
         assert published.origins == {PUBLISHED: 1455}
-        sample = slice(None, None, 1 if features.suits_threads else 30)
+        quick = features.runs_on == "threads if few"
+        sample = slice(None, None, 1 if quick else 30)
         fresh = feature_table(rock8, features, recompute=True, clips=rock8.clips[sample])
         gaps = np.abs(fresh.values - published.values[sample]) / published.values.std(axis=0)
         tolerance = 1e-4 if features.name == "peaks10" else 1e-2
-        assert np.mean(gaps.max(axis=1) <= tolerance) >= (0.99 if features.suits_threads else 0.95)
+        assert np.mean(gaps.max(axis=1) <= tolerance) >= (0.99 if quick else 0.95)
 
 
 @pytest.mark.parametrize("name", RECIPES)

@@ -7,7 +7,7 @@ from typing import Any
 from instbench.api import AnyPath
 from instbench.api.opening import AnyDataset, open_dataset, writable
 from instbench.exchange.spreadsheets import write_features
-from instbench.features.registry import extractor_of
+from instbench.features.given import extractor_of
 from instbench.features.store import FeatureTable, feature_table, resolve_features
 from instbench.progress import log
 from instbench.workspace import DEFAULT_DATASET
@@ -23,7 +23,9 @@ def compute_features(
     """A table with `values`, one row per clip, and `columns`. `name` may be a function."""
     opened = open_dataset(dataset)
     features = (
-        extractor_of(name, params) if callable(name) else resolve_features(opened, name, params)
+        resolve_features(opened, name, params)
+        if isinstance(name, str)
+        else extractor_of(name, params)
     )
     table = feature_table(opened, features, recompute)
     log.info("%s.", table.provenance())

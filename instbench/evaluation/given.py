@@ -12,7 +12,7 @@ from instbench.data.dataset import Dataset
 from instbench.errors import InstbenchError, UsageError
 from instbench.evaluation.plan import GIVEN, Plan
 from instbench.evaluation.recipes import recipe_of
-from instbench.features.registry import extractor_of
+from instbench.features.given import extractor_of
 from instbench.files import sha256
 from instbench.models.registry import ModelMaker
 
@@ -28,7 +28,7 @@ def given_plan(dataset: Dataset, recipe: Any, features: Features | None, name: s
     if "features" not in keys:
         raise UsageError('Say which features to use, as in features="mfcc", or pass a function.')
     extractor = maker = None
-    if callable(function := keys["features"]):
+    if not isinstance(function := keys["features"], str):
         extractor = extractor_of(function, keys.get("feature_params", {}))
         keys["features"] = GIVEN + extractor.name
     if not isinstance(model := keys.get("model", ""), str):

@@ -17,8 +17,9 @@ from instbench.evaluation.protocol import targets_as
 from instbench.evaluation.recipes import Recipe, load_recipe, recipe_files
 from instbench.evaluation.results import decode_result, result_files
 from instbench.evaluation.training import Extras, Trainer
-from instbench.features.registry import BUILT_IN_FEATURES, Extractor
-from instbench.features.store import FeatureTable, feature_table, resolve_features
+from instbench.features.extractor import Extractor
+from instbench.features.registry import BUILT_IN_FEATURES
+from instbench.features.store import FeatureTable, feature_table, feature_tables, resolve_features
 from instbench.features.variations import augmentation
 from instbench.models.fitted import FeatureDefinition
 from instbench.models.registry import ModelMaker, check_parameters, find_model
@@ -81,10 +82,13 @@ class Plan:
         return cls(name, recipe, dataset, features, maker)
 
     def prepare(
-        self, recompute: bool = False, labels: dict[str, str] | None = None
+        self,
+        recompute: bool = False,
+        labels: dict[str, str] | None = None,
+        for_new_audio: bool = False,
     ) -> tuple[Trainer, FeatureTable]:
         """Get all that training needs. `labels` renames classes, and may merge them."""
-        dataset, table = self.dataset, self._checked_table(recompute)
+        dataset, (table, *variants) = self.dataset, self._checked_tables(recompute, for_new_audio)
         log.info("%s: %s.", self.name, table.provenance())
         for unknown in sorted(set(self.recipe.columns) - set(table.columns)):
             raise UsageError(
@@ -94,6 +98,8 @@ class Plan:
         labels = labels or {name: name for name in dataset.classes}
         classes = tuple(sorted(set(labels.values())))
         targets = targets_as(dataset, labels, classes)
+        own_rows = np.arange(len(dataset))[:, np.newaxis]
+        extras = [Extras(each.flat, targets, own_rows) for each in variants]
         trainer = Trainer(
             self.name,
             self._with_resolved_prior(labels),
@@ -101,24 +107,25 @@ class Plan:
             FeatureDefinition(self.features.name, self.features.params, self.features.fingerprint),
             dataset.task,
             classes,
-            table.values,
+            table.flat,
             targets,
             dataset.group_numbers[:, 0],
             tuple(columns or range(len(table.columns))),
-            (*self._variants(recompute, targets), *self._remixes(recompute, labels, classes)),
+            (*extras, *self._remixes(recompute, labels, classes)),
         )
         return trainer, table
 
-    def _checked_table(self, recompute: bool) -> FeatureTable:
-        """The features, once the model's parameters are known to exist."""
+    def _checked_tables(self, recompute: bool, for_new_audio: bool) -> list[FeatureTable]:
+        """The features and their variants, once the model's parameters are known to exist."""
         with ThreadPoolExecutor(1) as pool:
             # Making a model imports scikit-learn, a second in which features can be computed.
             checked = pool.submit(self._check_model)
             if not (self.maker.kind and self.features.name in BUILT_IN_FEATURES):
                 checked.result()  # A plugin's imports must not race with that.
-            table = feature_table(self.dataset, self.features, recompute)
+            sets = [self.features, *self.variant_features()]
+            tables = feature_tables(self.dataset, sets, recompute, for_new_audio=for_new_audio)
         checked.result()
-        return table
+        return tables
 
     def _check_model(self) -> None:
         model = self.maker.make(self.recipe.params)
@@ -140,11 +147,6 @@ class Plan:
     def variant_features(self) -> list[Extractor]:
         return [self.features.varied(augmentation(n)) for n in range(self.recipe.augment)]
 
-    def _variants(self, recompute: bool, targets: Ints) -> list[Extras]:
-        rows = np.arange(len(self.dataset))[:, np.newaxis]
-        tables = [feature_table(self.dataset, each, recompute) for each in self.variant_features()]
-        return [Extras(table.values, targets, rows) for table in tables]
-
     def remix_clips(self) -> list[Clip]:
         """One pool serves every fold, which takes the mixtures of its own training clips."""
         if not self.recipe.remix:
@@ -164,7 +166,7 @@ class Plan:
         positions = {own: places[name] for own, name in labels.items()}
         return [
             Extras(
-                feature_table(self.dataset, self.features, recompute, mixtures).values,
+                feature_table(self.dataset, self.features, recompute, mixtures).flat,
                 self.dataset.task.targets(mixtures, positions, len(classes)),
                 np.array([[rows[part.id] for part in clip.source.parts] for clip in mixtures]),
             )

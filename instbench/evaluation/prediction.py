@@ -32,7 +32,7 @@ class Predictions:
 
 
 def fit(plan: Plan, unlabelled: Floats | None = None) -> FittedModel:
-    trainer, _ = plan.prepare()
+    trainer, _ = plan.prepare(for_new_audio=True)
     rows = np.arange(len(plan.dataset))
     return fit_rows(trainer, rows, plan.inner_folds(rows, by_group=False), unlabelled)[0]
 

@@ -72,12 +72,12 @@ def evaluate(
     `refit` ignores saved folds; `recompute` ignores stored features as well.
     """
     source = protocols[0].trained_on
-    trainer, table = plan.prepare(recompute, source.train_labels if source else None)
+    trainer, table = plan.prepare(recompute, source.train_labels if source else None, bool(source))
     checkpoints = Checkpoints(plan.dataset.workspace, trainer)
     for protocol in protocols:
         folds, tested, by_group = _folds(plan, protocol, table, recompute)
         jobs = [
-            _FoldJob(train, plan.inner_folds(train, by_group), test, tested.values[test])
+            _FoldJob(train, plan.inner_folds(train, by_group), test, tested.flat[test])
             for train, test in folds
         ]
         title = f"{plan.name}, {protocol.title}"
@@ -93,7 +93,7 @@ def _folds(
     if not protocol.trained_on:
         return protocol.folds, table, protocol.by_group
     fold = np.arange(len(plan.dataset)), protocol.rows
-    tested = feature_table(protocol.dataset, plan.features, recompute)
+    tested = feature_table(protocol.dataset, plan.features, recompute, for_new_audio=True)
     return [fold], tested, "grouped" in plan.dataset.manifest.splits
 
 

@@ -99,7 +99,7 @@ class ArrowView:
         positions = positions_of(self.dataset.classes)
         for name in self._numbered:
             columns[name] = [positions.get(label, -1) for label in columns[name]]
-        columns |= {_column(table): list(table.values[rows]) for table in self.tables}
+        columns |= {_column(table): list(table.flat[rows]) for table in self.tables}
         return pa.RecordBatch.from_pydict(columns | {"audio": audio}, self.schema)
 
     def write_parquet(self, folder: Path, files: Sequence[str]) -> None:

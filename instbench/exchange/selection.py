@@ -8,7 +8,7 @@ from instbench.data.storage.reading import AudioMissing
 from instbench.errors import InstbenchError
 from instbench.evaluation.leaderboard import stored_results
 from instbench.evaluation.plan import Plan
-from instbench.features.registry import Extractor
+from instbench.features.extractor import Extractor
 from instbench.features.store import FeatureTable, feature_table, resolve_features
 from instbench.progress import log
 

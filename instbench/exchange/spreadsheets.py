@@ -24,5 +24,5 @@ def _rows(
     yield [*fields, *names]
     for row, cells in enumerate(zip(*fields.values(), strict=True)):
         # As float64 in full, so that any reader gets the very numbers that the models saw.
-        values = [value for table in tables for value in table.values[row].tolist()]
+        values = [value for table in tables for value in table.flat[row].tolist()]
         yield [*cells, *values]

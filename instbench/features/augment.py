@@ -1,6 +1,7 @@
 """Random variants of a clip: the same kind of instrument, tuned, recorded and edited otherwise."""
 
 import numpy as np
+import scipy
 from numpy.random import Generator
 
 from instbench.arrays import Floats
@@ -15,9 +16,9 @@ def seconds(signal: Floats, rate: int) -> Floats:
 
 
 def filtered(signal: Floats, rate: int, kind: str, corner_hz: float) -> Floats:
-    from scipy.signal import butter, lfilter
-
-    return lfilter(*butter(2, min(corner_hz, 0.45 * rate), kind, fs=rate), signal)
+    return scipy.signal.lfilter(
+        *scipy.signal.butter(2, min(corner_hz, 0.45 * rate), kind, fs=rate), signal
+    )
 
 
 def sustains(signal: Floats, rate: int) -> bool:
@@ -66,29 +67,27 @@ def saturate(signal: Floats, rate: int, rng: Generator) -> Floats:
 
 def add_room(signal: Floats, rate: int, rng: Generator) -> Floats:
     """Add the reverberation of a small room."""
-    from scipy.signal import fftconvolve
-
     length = max(2, round(rng.uniform(0.15, 0.7) * rate))
     response = rng.normal(size=length) * np.geomspace(1, 1e-3, length)
     response *= 10 ** (rng.uniform(-25, -8) / 20) / np.linalg.norm(response)
     response[0] = 1
-    return fftconvolve(signal, response)[: len(signal)]
+    return scipy.signal.fftconvolve(signal, response)[: len(signal)]
 
 
 def equalise(signal: Floats, rate: int, rng: Generator) -> Floats:
     """Another microphone, pickup or tone control: a tilt, and a random gain in each octave."""
-    from scipy import fft
-
     octaves = np.arange(-5, 6) + rng.uniform(-0.5, 0.5)
     gains = rng.normal(0, 4, len(octaves)) + rng.normal(0, 2.5) * octaves
-    size = fft.next_fast_len(len(signal) + rate // 10, real=True)
-    position = np.log2(np.maximum(fft.rfftfreq(size, 1 / rate), 1) / 640)
+    size = scipy.fft.next_fast_len(len(signal) + rate // 10, real=True)
+    position = np.log2(np.maximum(scipy.fft.rfftfreq(size, 1 / rate), 1) / 640)
     log_gain = np.interp(position, octaves, gains * np.log(10) / 20).astype(np.float32)
     # The minimum-phase filter with these gains, since any other would ring before the attack.
-    cepstrum = fft.irfft(log_gain, size)
+    cepstrum = scipy.fft.irfft(log_gain, size)
     cepstrum[1 : (size + 1) // 2] *= 2
     cepstrum[size // 2 + 1 :] = 0
-    return fft.irfft(fft.rfft(signal, size) * np.exp(fft.rfft(cepstrum)), size)[: len(signal)]
+    return scipy.fft.irfft(scipy.fft.rfft(signal, size) * np.exp(scipy.fft.rfft(cepstrum)), size)[
+        : len(signal)
+    ]
 
 
 def cut_bass(signal: Floats, rate: int, rng: Generator) -> Floats:

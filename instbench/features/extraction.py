@@ -1,127 +1,192 @@
-"""Computing feature values from audio, in parallel."""
+"""Computing feature values from audio, in parallel. A file is read once for all that needs it."""
 
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import redirect_stdout
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from instbench.arrays import Floats
 from instbench.audio import Audio, decode, read_file
-from instbench.data.storage.reading import Sound
+from instbench.data.storage.reading import Sound, by_recording, read_sounds
 from instbench.errors import InstbenchError, some
-from instbench.features.registry import Extractor
+from instbench.features.extractor import Extractor
+from instbench.features.rows import Row, to_row
 from instbench.files import sha256
-from instbench.parallel import Answer, Item, batches, parallel_map, threads_or_processes
+from instbench.parallel import batch_size, parallel_map, threads_or_processes
 from instbench.plugins import explain
 from instbench.progress import progress_bar
 
 # Starting worker processes takes longer than this many clips do.
 _FEWEST_CLIPS_FOR_PROCESSES = 100
+# Of decoded audio, in a job that is on its way to a worker or in a batch: 16 MiB.
+_MOST_SAMPLES_HELD = 2**22
 
 
-@dataclass
-class Extracted:
-    """One batch: its column names, each clip's values by checksum, and what went wrong."""
-
-    columns: tuple[str, ...] = ()
-    values: dict[str, Floats] = field(default_factory=dict)
-    failure: str | None = None
+class Unreadable(InstbenchError):
+    """The fault is the audio's, not the feature set's."""
 
 
-def map_clips(
-    features: Extractor,
-    function: Callable[[Sequence[Item]], Answer],
-    work: Sequence[Sequence[Item]],
-) -> Iterator[Answer]:
-    """Run batches of clips on whatever suits the feature set. Plugins need not be thread-safe."""
-    clips = sum(map(len, work))
-    if features.suits_threads:
-        return parallel_map(function, work, threads_or_processes(clips))
-    return parallel_map(function, work, "processes", clips >= _FEWEST_CLIPS_FOR_PROCESSES)
+class Request(NamedTuple):
+    # It seeds a variation, and so is the clip's id if it has one.
+    id: str
+    name: str
+    audio: Sound | Path | Audio | Unreadable
+    # Which of the feature sets are wanted, by position.
+    sets: tuple[int, ...] = (0,)
 
 
-def extract(features: Extractor, sounds: Sequence[Sound]) -> Iterator[Extracted]:
-    answers = map_clips(features, partial(_extract_batch, features), batches(sounds))
-    name = f"{features.name} ({features.variation.name})" if features.variation else features.name
-    # A plugin's own printing must not end up among the results.
-    with progress_bar(name, len(sounds), "clips") as bar, redirect_stdout(sys.stderr):
-        for batch in answers:
-            yield batch
-            bar.update(len(batch.values))
+class Outcome(NamedTuple):
+    id: str
+    set: int
+    row: Row | InstbenchError
+    warnings: tuple[str, ...] = ()
 
 
-def _extract_batch(features: Extractor, sounds: Sequence[Sound]) -> Extracted:
-    batch = Extracted()
-    for sound in sounds:
-        try:
-            columns, values = compute(features, sound.audio(), sound.name, sound.source.id)
-            check_columns(features, batch.columns, columns, sound.name)
-        except InstbenchError as error:
-            batch.failure = str(error)
-            break
-        batch.columns, batch.values[sound.source.id] = columns, values
-    return batch
+def extract(sets: Sequence[Extractor], requests: Sequence[Request]) -> Iterator[list[Outcome]]:
+    """Outcomes in no set order, as each job finishes."""
+    total = sum(len(request.sets) for request in requests)
+    wanted = [sets[n] for n in sorted({n for request in requests for n in request.sets})]
+    if not wanted:
+        return
+    places = {each.runs_on for each in wanted}
+    jobs = _jobs(requests, max(each.batch_size for each in wanted))
+    work = partial(_run, sets)
+    if places == {"threads"}:
+        done = parallel_map(work, jobs, "threads")
+    elif places == {"threads if few"}:
+        done = parallel_map(work, jobs, threads_or_processes(total), total > 8)
+    else:
+        many = total >= _FEWEST_CLIPS_FOR_PROCESSES and "this thread" not in places
+        done = parallel_map(work, jobs, "processes", many)
+    with progress_bar(wanted[0].name, total, "clips") as bar:
+        for outcomes in done:
+            yield outcomes
+            bar.update(len(outcomes))
 
 
-def compute(
-    features: Extractor, audio: Audio, path: str, checksum: str = ""
-) -> tuple[tuple[str, ...], Floats]:
-    """One clip's column names and values. A variation is seeded by the clip's checksum."""
-    if features.function is None:
-        raise InstbenchError(f"{features.name} came as a table. Computing it needs its plugin.")
-    samples, rate = audio.samples, audio.rate
+def _jobs(requests: Sequence[Request], batch: int) -> Iterator[list[Request]]:
+    """A worker reads whole recordings. One with too much of the work is read here, and shared."""
+    size = max(batch, batch_size(len(requests)))
+    groups = _by_recording(requests)
+    if batch > 1:
+        groups.sort(key=lambda group: _seconds(group[0]))
+    most = max(size, 16, len(requests) // 32)
+    shared = ([each] for group in groups if len(group) > most for each in _decoded(group))
+    return _gathered(chain((group for group in groups if len(group) <= most), shared), size)
+
+
+def _by_recording(requests: Sequence[Request]) -> list[list[Request]]:
+    sounds = [request.audio for request in requests if isinstance(request.audio, Sound)]
+    request_of = {id(request.audio): request for request in requests}
+    others = [[request] for request in requests if not isinstance(request.audio, Sound)]
+    return others + [[request_of[id(sound)] for sound in group] for group in by_recording(sounds)]
+
+
+def _seconds(request: Request) -> float:
+    return request.audio.source.seconds if isinstance(request.audio, Sound) else 0
+
+
+def _gathered(groups: Iterable[list[Request]], size: int) -> Iterator[list[Request]]:
+    gathered: list[Request] = []
+    samples = 0
+    for group in groups:
+        gathered += group
+        samples += sum(len(each.audio.samples) for each in group if isinstance(each.audio, Audio))
+        if len(gathered) >= size or samples >= _MOST_SAMPLES_HELD:
+            yield gathered
+            gathered, samples = [], 0
+    if gathered:
+        yield gathered
+
+
+def _decoded(group: list[Request]) -> Iterator[Request]:
+    """One recording's requests, each with its audio or the reason why there is none."""
+    waiting = {id(request.audio): request for request in group}
     try:
-        if variation := features.variation:
-            rng = np.random.default_rng(int(sha256(checksum + variation.name), 16))
-            samples, rate = variation.apply(samples, rate, rng)
-        answer = features.function(samples, rate, **features.params)
-        named = isinstance(answer, Mapping)
-        values = np.array(list(answer.values()) if named else answer, np.float32, ndmin=1)
+        if isinstance(path := group[0].audio, Path):
+            yield group[0]._replace(audio=decode(read_file(path)))
+            return
+        for sound, audio in read_sounds([r.audio for r in group if isinstance(r.audio, Sound)]):
+            yield waiting.pop(id(sound))._replace(audio=audio)
+    except (OSError, InstbenchError) as error:
+        cause = f"can't be read: {error.strerror}" if isinstance(error, OSError) else str(error)
+        waiting = {key: each._replace(audio=Unreadable(cause)) for key, each in waiting.items()}
+    yield from waiting.values()
+
+
+def _run(sets: Sequence[Extractor], job: list[Request]) -> list[Outcome]:
+    outcomes = []
+    decoded = ([each] for group in _by_recording(job) for each in _decoded(group))
+    for batch in _gathered(decoded, max(each.batch_size for each in sets)):
+        for number, features in enumerate(sets):
+            heard = []
+            for request in (request for request in batch if number in request.sets):
+                if isinstance(request.audio, Audio):
+                    heard.append((request, request.audio))
+                elif isinstance(request.audio, Unreadable):
+                    outcomes.append(Outcome(request.id, number, request.audio))
+            for (request, audio), row in zip(heard, _rows(features, heard), strict=True):
+                outcomes.append(Outcome(request.id, number, row, audio.warnings))
+    return _sharing_names(outcomes)
+
+
+def _rows(features: Extractor, heard: list[tuple[Request, Audio]]) -> list[Row | InstbenchError]:
+    if not heard:
+        return []
+    transform = features.load()
+    try:
+        batch = [_varied(features, audio, request.id) for request, audio in heard]
+        rows = [to_row(answer) for answer in transform(batch)]
     except (Exception, SystemExit) as error:
-        raise InstbenchError(f"{path}: {features.name} failed: {explain(error)}") from error
-    if values.ndim != 1 or not values.size:
-        raise InstbenchError(
-            f"{path}: {features.name} must give one row of numbers, not shape {values.shape}."
-        )
-    columns = tuple(map(str, answer) if named else (f"value_{n + 1}" for n in range(len(values))))
-    if not (finite := np.isfinite(values)).all():
-        odd = some(name for name, good in zip(columns, finite, strict=True) if not good)
-        raise InstbenchError(f"{path}: {features.name} gave NaN or infinity for {odd}.")
-    return columns, values
+        if len(heard) > 1:  # To find whose fault it is.
+            return [row for one in heard for row in _rows(features, [one])]
+        return [InstbenchError(f"{heard[0][0].name}: {features.name} failed: {explain(error)}")]
+    return [
+        _if_finite(f"{r.name}: {features.name}", row)
+        for (r, _), row in zip(heard, rows, strict=True)
+    ]
 
 
-def check_columns(
-    features: Extractor, expected: Sequence[str], found: Sequence[str], where: str
-) -> None:
-    if expected and tuple(expected) != tuple(found):
-        raise InstbenchError(
-            f"{where}: {features.name} gave {len(found)} values ({some(found, 3)}), and for other "
-            f"clips {len(expected)} ({some(expected, 3)}). Every clip needs the same ones."
-        )
+def _varied(features: Extractor, audio: Audio, clip_id: str) -> tuple[Floats, int]:
+    if not (variation := features.variation):
+        return audio.samples, audio.rate
+    rng = np.random.default_rng(int(sha256(clip_id + variation.name), 16))
+    return variation.apply(audio.samples, audio.rate, rng)
+
+
+def _if_finite(subject: str, row: Row) -> Row | InstbenchError:
+    if not row.values.size:
+        return InstbenchError(f"{subject} gave no values.")
+    if not (finite := np.isfinite(row.values)).all():
+        odd = (name for name, good in zip(row.layout.columns, finite.flat, strict=True) if not good)
+        return InstbenchError(f"{subject} gave NaN or infinity for {some(odd)}.")
+    return row
+
+
+def _sharing_names(outcomes: list[Outcome]) -> list[Outcome]:
+    """So that a job's answer holds the columns' names once, not for each clip."""
+    names: dict[tuple[str, ...], tuple[str, ...]] = {}
+    return [
+        each._replace(row=Row(row.values, names.setdefault(row.names, row.names)))
+        if isinstance(row := each.row, Row)
+        else each
+        for each in outcomes
+    ]
 
 
 def describe_files(
-    features: Extractor, files: Sequence[str]
+    features: Extractor, files: Sequence[str | Audio]
 ) -> list[tuple[Floats | None, tuple[str, ...]]]:
-    """For files outside any dataset: each one's values and warnings; or None, and the cause."""
-    work = partial(_describe_batch, features)
-    return [row for batch in map_clips(features, work, batches(files)) for row in batch]
-
-
-def _describe_batch(
-    features: Extractor, files: Sequence[str]
-) -> list[tuple[Floats | None, tuple[str, ...]]]:
-    rows: list[tuple[Floats | None, tuple[str, ...]]] = []
-    for file in files:
-        try:
-            audio = decode(read_file(Path(file)))
-            rows.append((compute(features, audio, "its features")[1], audio.warnings))
-        except OSError as error:
-            rows.append((None, (f"can't be read: {error.strerror}",)))
-        except InstbenchError as error:
-            rows.append((None, (str(error),)))
-    return rows
+    """For audio outside a dataset: each one's flat values and warnings; or None, and the cause."""
+    requests = [
+        Request(str(number), "its features", Path(file) if isinstance(file, str) else file)
+        for number, file in enumerate(files)
+    ]
+    outcomes = sorted(chain(*extract([features], requests)), key=lambda each: int(each.id))
+    return [
+        (row.values.ravel(), warnings) if isinstance(row, Row) else (None, (str(row),))
+        for _, _, row, warnings in outcomes
+    ]

@@ -1,7 +1,11 @@
 """Feature tables that travel with a dataset: a .npy matrix, and a .json that names its axes."""
 
+import io
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import Annotated, Any
 
 import msgspec
@@ -24,6 +28,8 @@ class TableInfo(msgspec.Struct, frozen=True, kw_only=True):
     fingerprint: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{20}\Z")]
     columns: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     checksums: tuple[Checksum, ...]
+    # Of a clip's values, if they are not a plain row. The matrix holds them flattened.
+    shape: tuple[Annotated[int, msgspec.Meta(ge=1)], ...] | msgspec.UnsetType = msgspec.UNSET
 
 
 @dataclass(frozen=True)
@@ -33,9 +39,10 @@ class PublishedTable:
 
     def encode(self) -> dict[str, bytes]:
         """The table's two files, by name."""
-        matrix = _npy_header(self.values.shape) + self.values.astype("<f4").tobytes()
+        matrix = io.BytesIO()
+        np.save(matrix, np.ascontiguousarray(self.values, "<f4"))
         return {
-            f"{self.info.fingerprint}.npy": matrix,
+            f"{self.info.fingerprint}.npy": matrix.getvalue(),
             f"{self.info.fingerprint}.json": msgspec.json.encode(self.info) + b"\n",
         }
 
@@ -49,22 +56,19 @@ def decode_table(description: bytes, matrix: bytes, stem: str) -> PublishedTable
     """Parse and check a table. It may come from anyone."""
     info = decode_versioned(description, TableInfo, FORMAT, f"The feature table {stem}.json")
     shape = len(info.checksums), len(info.columns)
-    # The header is compared, never parsed, so it can't ask for memory or for pickle.
-    header = _npy_header(shape)
-    if matrix.startswith(header) and len(matrix) == len(header) + 4 * shape[0] * shape[1]:
-        values = np.frombuffer(matrix, "<f4", offset=len(header)).reshape(shape)
-        if info.fingerprint == stem and np.isfinite(values).all():
-            return PublishedTable(info, values)
+    file = io.BytesIO(matrix)
+    # The header is checked before any value is read, so it can't ask for memory or for pickle.
+    with suppress(ValueError, TypeError, SyntaxError, RecursionError, TokenError):
+        np.lib.format.read_magic(file)
+        if np.lib.format.read_array_header_1_0(file) == (shape, False, np.dtype("<f4")):
+            values = np.frombuffer(matrix, "<f4", offset=file.tell()).reshape(shape)
+            fits = info.fingerprint == stem and math.prod(info.shape or shape[1:]) == shape[1]
+            if fits and np.isfinite(values).all():
+                return PublishedTable(info, values)
     raise InstbenchError(
         f"The feature table {stem}.npy is not the finite float32 matrix that its .json file "
         "describes. Get a fresh copy."
     )
-
-
-def _npy_header(shape: tuple[int, ...]) -> bytes:
-    """Version 1.0 of NumPy's format, padded to 128 bytes."""
-    fields = f"{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}, }}"
-    return b"\x93NUMPY\x01\x00\x76\x00" + fields.ljust(117).encode() + b"\n"
 
 
 def built_in_folders() -> list[Path]:

@@ -1,54 +1,27 @@
 """A dataset's feature values: from the cache, from a published table, or else from the audio."""
 
-import json
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from instbench.arrays import Floats
-from instbench.cache import CacheFile
 from instbench.data.clip import Clip
 from instbench.data.dataset import Dataset
 from instbench.data.storage.reading import find_sounds
 from instbench.errors import InstbenchError
 from instbench.features import published
-from instbench.features.extraction import check_columns, extract
-from instbench.features.registry import Extractor, UnknownFeatures, load_features
-
-COMPUTED = "computed from the audio"
-CACHED = "from the cache"
-PUBLISHED = "from the published table"
-IMPORTED = "from an imported table"
-_COLUMNS_KEY = "columns"
-
-
-@dataclass(frozen=True)
-class FeatureTable:
-    features: Extractor
-    columns: tuple[str, ...]
-    clips: Sequence[Clip]
-    values: Floats
-    # How many distinct clips' values came from each place.
-    origins: Mapping[str, int]
-
-    def provenance(self) -> str:
-        origins = ", ".join(f"{clips:,} {origin}" for origin, clips in self.origins.items())
-        return f"{self.features.name} features: {origins}"
-
-    def to_publish(self) -> published.PublishedTable:
-        features = self.features
-        info = published.TableInfo(
-            name=features.name,
-            params=dict(features.params),
-            variation=features.variation.name if features.variation else "",
-            fingerprint=features.fingerprint,
-            columns=self.columns,
-            checksums=tuple(clip.id for clip in self.clips),
-        )
-        return published.PublishedTable(info, self.values)
+from instbench.features.extraction import Outcome, Request, extract
+from instbench.features.extractor import Extractor
+from instbench.features.freshness import TONE, Check, Checker, setting_of, tone_request
+from instbench.features.layers import CACHED, COMPUTED, FeatureCache, Layer, travelling_layers
+from instbench.features.layers import IMPORTED as IMPORTED
+from instbench.features.layers import PUBLISHED as PUBLISHED
+from instbench.features.registry import UnknownFeatures, load_features
+from instbench.features.rows import Row
+from instbench.features.table import FeatureTable as FeatureTable
+from instbench.features.table import PartialTable
+from instbench.parallel import new_ticket
+from instbench.progress import log
 
 
 def resolve_features(dataset: Dataset, name: str, params: Mapping[str, Any]) -> Extractor:
@@ -67,76 +40,160 @@ def feature_table(
     features: Extractor,
     recompute: bool = False,
     clips: Sequence[Clip] | None = None,
+    *,
+    for_new_audio: bool = False,
 ) -> FeatureTable:
-    """One row for each of the dataset's clips, or for each of `clips`."""
+    """The values of each of the dataset's clips, or of each of `clips`.
+
+    `for_new_audio` says that they will meet values which are computed today, so they are checked
+    even if their own audio is gone.
+    """
+    return feature_tables(dataset, [features], recompute, clips, for_new_audio=for_new_audio)[0]
+
+
+def feature_tables(
+    dataset: Dataset,
+    sets: Sequence[Extractor],
+    recompute: bool = False,
+    clips: Sequence[Clip] | None = None,
+    *,
+    for_new_audio: bool = False,
+) -> list[FeatureTable]:
+    """The same for a feature set and its variants, from one pass over the audio."""
     clips = dataset.clips if clips is None else clips
-    cache_file = CacheFile(dataset.workspace.cache / "features" / f"{features.fingerprint}.sqlite")
-    table = _PartialTable(features, clips)
+    ids = [clip.id for clip in clips]
+    distinct = dict(zip(ids, clips, strict=True))
+    drafts = [_Draft(dataset, features, ids) for features in sets]
     if not recompute:
-        _fill_from_cache(table, cache_file)
-        _fill_from_published(table, dataset)
-    if table.missing:
-        _fill_from_audio(table, dataset, cache_file)
-    return table.finish()
+        for draft in drafts:
+            draft.find_layers()
+        _keep_current_layers(dataset, drafts, distinct, for_new_audio)
+        for draft in drafts:
+            draft.read_layers()
+    _compute_missing(dataset, drafts, distinct)
+    return [draft.table.finish(clips) for draft in drafts]
 
 
-class _PartialTable:
-    """A table on its way to being complete, with one row for each distinct checksum."""
+class _Draft:
+    """One feature set's table, the layers that it draws on, and the one that it adds to."""
 
-    def __init__(self, features: Extractor, clips: Sequence[Clip]) -> None:
-        self.features, self.clips = features, clips
-        self.missing = {clip.id: clip for clip in clips}
-        self.rows = {checksum: row for row, checksum in enumerate(self.missing)}
-        self.columns: tuple[str, ...] = ()
-        self.values = np.empty((0, 0), np.float32)
-        self.origins: Counter[str] = Counter()
+    def __init__(self, dataset: Dataset, features: Extractor, ids: Sequence[str]) -> None:
+        self.dataset, self.features = dataset, features
+        self.table = PartialTable(features, ids, dataset.workspace.cache)
+        self.cache = FeatureCache(dataset, features)
+        self.setting = setting_of(dataset, features)
+        self.layers: list[Layer] = []
+        self.covered = self.outdated = False
+        self.key, self.tone = new_ticket(), b""
 
-    def add(self, origin: str, columns: Sequence[str], rows: Iterable[tuple[str, Floats]]) -> None:
-        check_columns(self.features, self.columns, columns, f"Values {origin}")
-        if not self.columns:
-            self.columns = tuple(columns)
-            self.values = np.empty((len(self.rows), len(columns)), np.float32)
-        for checksum, values in rows:
-            if self.missing.pop(checksum, None):
-                self.values[self.rows[checksum]] = values
-                self.origins[origin] += 1
+    def find_layers(self) -> None:
+        ids = list(self.table.missing)
+        # With no code to check it by, another workspace's cache can't stand in for a table.
+        self.layers = self.cache.layers(ids) if self.features.loader else []
+        held = {clip_id for layer in self.layers for clip_id in layer.ids}
+        if len(held) < len(ids):
+            for layer in travelling_layers(self.dataset, self.features, ids):
+                if len(layer.ids) == len(ids):
+                    self.layers, held = [layer], set(ids)
+                    break
+                self.layers.append(layer)
+                held.update(layer.ids)
+        self.covered = len(held) == len(ids)
 
-    def finish(self) -> FeatureTable:
-        values = self.values
-        if len(self.rows) < len(self.clips):
-            values = values[[self.rows[clip.id] for clip in self.clips]]
-        return FeatureTable(self.features, self.columns, self.clips, values, self.origins)
+    def trust(self, layer: Layer) -> None:
+        if layer.origin == CACHED:
+            self.key, self.tone = layer.key, layer.tone
+
+    def start_again(self) -> None:
+        self.cache.retire(self.layers)
+        self.layers, self.outdated = [], True
+        self.key, self.tone = new_ticket(), b""
+
+    def read_layers(self) -> None:
+        for layer in self.layers:
+            self.table.expect(layer.layout, f"Values {layer.origin}")
+            self.table.add(layer.origin, layer.read(list(layer.ids)))
+
+    def take(self, outcomes: Sequence[Outcome], clips: Mapping[str, Clip]) -> None:
+        """Keep what was computed, though some of it failed."""
+        rows: dict[str, Floats] = {}
+        try:
+            for clip_id, _, row, _ in sorted(outcomes, key=lambda o: not isinstance(o.row, Row)):
+                if clip_id == TONE:
+                    self.tone = row.values.astype("<f4").tobytes() if isinstance(row, Row) else b""
+                elif isinstance(row, InstbenchError):
+                    raise row
+                else:
+                    self.table.expect(row.layout, clips[clip_id].name)
+                    rows[clip_id] = row.values
+        finally:
+            self.table.add(COMPUTED, rows.items())
+            if rows and self.table.layout and self.features.worth_storing:
+                fits = len(self.tone) == next(iter(rows.values())).nbytes
+                self.cache.add(self.key, self.table.layout, self.tone if fits else b"", rows)
 
 
-def _fill_from_cache(table: _PartialTable, cache_file: CacheFile) -> None:
-    for _, columns in list(cache_file.get([_COLUMNS_KEY])):
-        stored = cache_file.get(list(table.missing))
-        names = json.loads(columns)
-        rows = (
-            (key, np.frombuffer(row, "<f4")) for key, row in stored if len(row) == 4 * len(names)
+def _keep_current_layers(
+    dataset: Dataset, drafts: Sequence[_Draft], clips: Mapping[str, Clip], for_new_audio: bool
+) -> None:
+    """If one layer is out of date, so may the others be, in clips that no check has tried."""
+    # Stored values with no audio are used as they are, unless they are to meet others.
+    insist = for_new_audio or any(len(d.layers) > 1 or not d.covered for d in drafts)
+    checks = []
+    for number, draft in enumerate(drafts):
+        for layer in draft.layers if draft.features.loader else ():
+            if draft.setting and draft.cache.was_checked(layer.key, draft.setting):
+                draft.trust(layer)
+            else:
+                checks.append(Check(number, layer, insist))
+    Checker(dataset, [draft.features for draft in drafts], clips).judge(checks)
+    if failed := [check for check in checks if check.verdict in ("stale", "random")]:
+        _say_why(drafts[failed[0].set].features, failed)
+        for draft in drafts:
+            draft.start_again()
+        return
+    for check in (check for check in checks if check.verdict == "current"):
+        draft = drafts[check.set]
+        draft.trust(check.layer)
+        if draft.setting and check.probes[0].id != TONE:
+            draft.cache.note_checked(check.layer.key, draft.setting)
+
+
+def _say_why(features: Extractor, failed: Sequence[Check]) -> None:
+    if any(check.verdict == "random" for check in failed):
+        log.warning(
+            "%s gives other values each time for the same clip, so stored ones can't be checked, "
+            "and results won't repeat. Computing them all again. To keep them, seed it in each "
+            "call, and turn off any dropout.",
+            features.name,
         )
-        table.add(CACHED, names, rows)
+    else:
+        log.warning(
+            "%s no longer gives the values %s: a file or a library that it uses differs. "
+            "Computing them all again.",
+            *(features.name, failed[0].layer.origin),
+        )
 
 
-def _fill_from_published(table: _PartialTable, dataset: Dataset) -> None:
-    layers = [(PUBLISHED, folder) for folder in published.built_in_folders()]
-    layers += [(IMPORTED, published.imported_folder(dataset.workspace, dataset.manifest.header))]
-    for origin, folder in layers:
-        if table.missing and (path := folder / f"{table.features.fingerprint}.json").exists():
-            found = published.read_table(path)
-            rows = zip(found.info.checksums, found.values, strict=True)
-            table.add(origin, found.info.columns, rows)
-
-
-def _fill_from_audio(table: _PartialTable, dataset: Dataset, cache_file: CacheFile) -> None:
-    purpose = f"Computing {table.features.name}"
-    for batch in extract(
-        table.features,
-        find_sounds(dataset.workspace, dataset.manifest, [*table.missing.values()], purpose),
-    ):
-        if batch.values:
-            table.add(COMPUTED, batch.columns, batch.values.items())
-            rows = [(key, row.astype("<f4").tobytes()) for key, row in batch.values.items()]
-            cache_file.put([(_COLUMNS_KEY, json.dumps(batch.columns).encode()), *rows])
-        if batch.failure:
-            raise InstbenchError(batch.failure)
+def _compute_missing(dataset: Dataset, drafts: Sequence[_Draft], clips: Mapping[str, Clip]) -> None:
+    wanted: dict[str, tuple[int, ...]] = defaultdict(tuple)
+    for number, draft in enumerate(drafts):
+        for clip_id in draft.table.missing:
+            wanted[clip_id] += (number,)
+    if not wanted:
+        return
+    purpose = f"Computing {drafts[0].features.name}" + " again" * drafts[0].outdated
+    sounds = find_sounds(dataset.workspace, dataset.manifest, [clips[i] for i in wanted], purpose)
+    requests = [
+        Request(clip_id, sound.name, sound, numbers)
+        for (clip_id, numbers), sound in zip(wanted.items(), sounds, strict=True)
+    ]
+    adding = [n for n, d in enumerate(drafts) if d.table.missing and d.features.worth_storing]
+    if toneless := tuple(number for number in adding if not drafts[number].tone):
+        requests.insert(0, tone_request(toneless))
+    for outcomes in extract([draft.features for draft in drafts], requests):
+        for number, draft in enumerate(drafts):
+            draft.take([outcome for outcome in outcomes if outcome.set == number], clips)
+    for draft in (drafts[number] for number in adding):
+        if draft.setting:
+            draft.cache.note_checked(draft.key, draft.setting)

@@ -7,7 +7,7 @@ import numpy as np
 from instbench.arrays import Floats
 from instbench.audio import decode, encode_wav, resample, through_mp3
 from instbench.features import augment
-from instbench.features.registry import Variation
+from instbench.features.extractor import Variation
 
 Varied = tuple[Floats, int]
 

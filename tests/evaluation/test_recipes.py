@@ -1,4 +1,4 @@
-"""Recipes, plugins, the feature store and the runner."""
+"""Recipes and the runner."""
 
 import numpy as np
 import pytest
@@ -7,102 +7,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import GROUPS, read_csv, write_note, write_notes
+from support import GROUPS, write_note, write_notes
 
 import instbench
 from instbench.evaluation.plan import Plan
-from instbench.features.registry import BUILT_IN_FEATURES, load_features
 from instbench.models.kmeans import MatchedKMeans
-from instbench.workspace import Workspace
-
-CROSSINGS = """
-    import numpy as np
-
-    def features(samples, rate, scale=1):
-        print("chatter")
-        return {"crossings": scale * np.mean(np.diff(np.sign(samples)) != 0)}
-"""
-
-
-def origins(bench, name):
-    return bench.json(f"features {name} -d notes -o out.csv")["origins"]
 
 
 @parametrize_with_checks([MatchedKMeans(n_init=2)])
 def test_matched_kmeans_is_an_estimator(estimator, check):
     check(estimator)
-
-
-@pytest.mark.parametrize("name", BUILT_IN_FEATURES)
-@pytest.mark.parametrize(("frames", "rate"), [(32, 8000), (5000, 96_000), (30_000, 44_100)])
-def test_every_feature_set_gives_the_same_finite_columns(name, frames, rate):
-    function = load_features(Workspace(), name, {}).function
-    noise = np.random.default_rng(0).uniform(-1, 1, 30_000).astype(np.float32)
-    found = function(noise[:frames], rate)
-    assert list(found) == list(function(noise, 22_050))
-    assert np.isfinite(list(found.values())).all()
-
-
-def test_the_store_is_keyed_by_content_and_code(bench, notes):
-    bench.write("recipes/mine.py", "from helper import features")
-    helper = bench.write("recipes/helper.py", CROSSINGS)
-    assert origins(bench, "mine") == {"computed from the audio": 36}
-    notes.rename(bench.root / "gone")
-    assert origins(bench, "mine") == {"from the cache": 36}
-    (bench.root / "gone").rename(notes)
-    helper.write_text(helper.read_text().replace("scale=1", "scale=2"))
-    assert origins(bench, "mine") == {"computed from the audio": 36}
-    once, thrice = (instbench.compute_features("mine", "notes", scale=n).values for n in (1, 3))
-    np.testing.assert_allclose(thrice, 3 * once, rtol=1e-6)
-    assert list(read_csv(bench.root / "out.csv")[0]) == ["path", "crossings"]
-
-
-def test_a_changed_file_is_never_used_and_the_rest_is_kept(bench, notes):
-    last = instbench.open_dataset("notes").paths[-1]
-    kept = (notes / last).read_bytes()
-    write_note(notes / last, seed=99)
-    assert f"{last} doesn't match" in bench("run recipe mfcc-svmrbf -d notes", status=1).err
-    (notes / last).write_bytes(kept)
-    assert origins(bench, "mfcc") == {"from the cache": 35, "computed from the audio": 1}
-
-
-def test_plugins_work_and_a_broken_one_stops_only_itself(bench, notes):
-    bench.write("recipes/mine.py", CROSSINGS)
-    bench.write("recipes/tree.py", "from sklearn.tree import DecisionTreeClassifier as model")
-    bench.write("recipes/broken.py", "features = 1 / 0")
-    bench.write("recipes/a.toml", 'features = "broken"\nmodel = "svm"')
-    bench.write("recipes/b.toml", 'features = "mine"\nmodel = "tree"\n[params]\nmax_depth = 3')
-    bench.write("recipes/c.toml", 'features = "mfcc"\nmodel = "sklearn.naive_bayes.GaussianNB"')
-    results = bench.json("run recipe a b c -d notes --split cv", status=1)
-    assert [result["recipe"] for result in results] == ["b", "c"]
-    assert "ZeroDivisionError" in bench("run recipe a -d notes", status=1).err
-    listed = bench.json("list")
-    assert {"mine", "broken"} <= {entry["name"] for entry in listed["features"]}
-
-
-def test_entry_points_are_plugins(bench, notes, monkeypatch):
-    bench.write("site/lab_features.py", CROSSINGS)
-    bench.write("site/lab-1.dist-info/METADATA", "Name: lab\nVersion: 1")
-    points = "[instbench.features]\nzcr = lab_features:features\n"
-    points += "[instbench.models]\nbayes = sklearn.naive_bayes:GaussianNB"
-    bench.write("site/lab-1.dist-info/entry_points.txt", points)
-    monkeypatch.syspath_prepend(bench.root / "site")
-    bench.write("recipes/lab.toml", 'features = "zcr"\nmodel = "bayes"')
-    assert bench.json("run recipe lab -d notes --split cv")[0]["error"] < 2 / 3
-
-
-@pytest.mark.parametrize(
-    ("body", "message"),
-    [
-        ("[float('nan')]", "NaN"),
-        ("[[1, 2], [3, 4]]", "one row"),
-        ("[1] * int(5 + 99 * abs(samples[9]))", "Every clip needs the same"),
-        ("samples.missing", "odd.py, line 1"),
-    ],
-)
-def test_a_faulty_feature_function_is_explained(bench, notes, body, message):
-    bench.write("recipes/odd.py", f"def features(samples, rate): return {body}")
-    assert message in bench("features odd -d notes -o x.csv", status=1).err
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def subsets_of(dataset: Dataset, subsets: Iterable[Sequence[str]]) -> list[Datas
 def _values(dataset: Dataset, features: str) -> Floats:
     if dataset.labels.ndim > 1 or len(dataset.classes) < 2:
         raise DoesNotFit(f"This needs two or more classes and one label a clip, unlike {dataset}.")
-    return feature_table(dataset, resolve_features(dataset, features, {})).values.astype(float)
+    return feature_table(dataset, resolve_features(dataset, features, {})).flat.astype(float)
 
 
 def cluster(dataset: Dataset, features: str) -> list[Clustering]:

@@ -9,8 +9,8 @@ from instbench.arrays import Array, Floats, Fold
 from instbench.errors import DoesNotFit
 from instbench.evaluation.plan import Plan
 from instbench.evaluation.training import Trainer
-from instbench.features.registry import Variation
-from instbench.features.store import feature_table
+from instbench.features.extractor import Variation
+from instbench.features.store import feature_tables
 from instbench.features.variations import mp3
 from instbench.parallel import parallel_map
 
@@ -75,8 +75,8 @@ def mp3_check(plan: Plan, kbps: int, split: str) -> Mp3Check:
 def _prepare(plan: Plan, variations: Sequence[Variation]) -> tuple[Trainer, list[Floats]]:
     if plan.recipe.searches or plan.dataset.labels.ndim > 1:
         raise DoesNotFit("This needs a single-instrument recipe without a search.")
-    tables = [feature_table(plan.dataset, plan.features.varied(v)).values for v in variations]
-    return plan.prepare()[0], tables
+    tables = feature_tables(plan.dataset, [plan.features.varied(v) for v in variations])
+    return plan.prepare()[0], [table.flat for table in tables]
 
 
 def _held_out(

@@ -1,6 +1,7 @@
 """Features that need no pitch: how loud a note is, over time and in fixed frequency bands."""
 
 import numpy as np
+import scipy
 
 from instbench.arrays import Floats
 from instbench.features.sets.timbre.note import (
@@ -66,10 +67,8 @@ def band_features(note: Floats) -> dict[str, float]:
 
 def peakiness_features(part: Spectrum) -> dict[str, float]:
     """How far narrow peaks stand out in each octave: a cymbal rings, two touching ones rattle."""
-    from scipy.ndimage import uniform_filter1d
-
     power = part.power + part.power.mean() * 1e-5 + TINY
-    contrast = np.log(uniform_filter1d(power, 151) / power)
+    contrast = np.log(scipy.ndimage.uniform_filter1d(power, 151) / power)
     sums = Spectrum(part.hertz, contrast).between(OCTAVES[3:])
     means = sums * part.hertz[1] / np.diff(OCTAVES[3:])
     return named("peakiness_{}hz", OCTAVES[3:-1], np.log(np.maximum(means, 0) + 0.1))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from instbench.arrays import Floats
 from instbench.audio import resample
@@ -57,11 +58,9 @@ def onset(signal: Floats) -> int:
 
 def first_note(samples: Floats, rate: int) -> Floats:
     """One second at RATE from just before the onset, with unit energy, padded with silence."""
-    from scipy.signal import butter, lfilter
-
     padded = np.pad(excerpt(samples, rate, seconds=1.25), rate // 50)
     signal = np.pad(resample(padded, rate, RATE).astype(np.float64), (0, RATE))
-    signal = lfilter(*butter(2, 20, "highpass", fs=RATE), signal)
+    signal = scipy.signal.lfilter(*scipy.signal.butter(2, 20, "highpass", fs=RATE), signal)
     start = onset(signal[: RATE // 4])
     note = np.pad(signal, (LEAD, 0))[start : start + RATE]
     return note / (np.linalg.norm(note) or 1.0)

@@ -4,6 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from instbench.arrays import Floats
 from instbench.features.sets.timbre.note import TINY, Spectrum
@@ -42,10 +43,10 @@ def combs() -> Floats:
 
 def prominence(part: Spectrum, pitch: float) -> Floats:
     """How far each bin stands above its surroundings, in nepers of power."""
-    from scipy.ndimage import uniform_filter1d
-
     level = np.log(part.power + part.power.max() * 1e-8 + TINY)
-    return np.maximum(level - uniform_filter1d(level, int(pitch / part.hertz[1]) | 1) - 1, 0)
+    return np.maximum(
+        level - scipy.ndimage.uniform_filter1d(level, int(pitch / part.hertz[1]) | 1) - 1, 0
+    )
 
 
 def fit_string(part: Spectrum) -> String:

@@ -1,40 +1,65 @@
 """Users' own code: a Python file in recipes/, or an entry point of an installed package."""
 
 import ast
+import os
+import symtable
 import sys
 import traceback
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
-from types import ModuleType
 from typing import Any, Literal
 
 from instbench.errors import InstbenchError
 from instbench.files import sha256
+from instbench.parallel import new_ticket, once_per_worker
+from instbench.plugins.importing import PREFIX, Code
 from instbench.workspace import Workspace
 
 # What a plugin file defines, and so what it offers.
 Kind = Literal["features", "model"]
 _ENTRY_POINT_GROUPS = {"features": "instbench.features", "model": "instbench.models"}
 
-_helper_modules: set[str] = set()
-
 
 @dataclass(frozen=True)
 class Plugin:
-    target: Callable[..., Any]
-    code_checksum: str
+    """Where a function or class is. Each process loads it for itself, so it is never pickled."""
 
-    def load(self) -> Callable[..., Any]:
-        """The function or class, in whichever process calls this."""
-        return self.target
+    # A file's stem in `code`, or else an installed module.
+    module: str
+    attribute: str
+    code: Code | None
+    code_checksum: str = ""
+    # New for each use, as a data file that the code reads as it loads may have changed.
+    ticket: str = field(default_factory=new_ticket)
+
+    def load(self) -> Any:
+        """The function or class, or with no `attribute` the module, in the calling process."""
+        place = self.code.folder / f"{self.module}.py" if self.code else self.module
+        try:
+            if self.code:
+                self.code.bring_forward()
+                run = partial(self.code.run, self.module)
+                module = once_per_worker(self.code.package, self.ticket, run)
+            else:
+                module = import_module(self.module)
+            return attrgetter(self.attribute)(module) if self.attribute else module
+        except (Exception, SystemExit) as error:
+            raise _broken(place, error) from error
+
+
+def _broken(place: object, error: BaseException) -> InstbenchError:
+    return InstbenchError(f"The plugin {place} is broken: {explain(error)}")
 
 
 def file_checksum(workspace: Workspace, name: str) -> str | None:
     """The `code_checksum` of a plugin in recipes/, found without running it; None if absent."""
     path = workspace.root / "recipes" / f"{name.partition(':')[0].removesuffix('.py')}.py"
     try:
-        return _checksum(_sources(path))
+        return _checksum(_sources(path).values())
     except (OSError, SyntaxError, ValueError):
         return None
 
@@ -50,16 +75,26 @@ def load_plugin(workspace: Workspace, name: str, kind: Kind) -> Plugin | None:
     stem, _, attribute = name.partition(":")
     files = {path.stem: path for path in workspace.root.glob("recipes/*.py")}
     path = files.get(stem.removesuffix(".py"))
-    try:
-        if path:
-            sources = _sources(path)
-            return Plugin(getattr(_run_file(path, sources), attribute or kind), _checksum(sources))
-        if entry := _entry_points(kind).get(name):
-            target = entry.load()
-            return Plugin(target, sha256(entry.value + _checksum(_package_files(entry.module))))
-    except (Exception, SystemExit) as error:
-        raise InstbenchError(f"The plugin {path or name} is broken: {explain(error)}") from error
+    if path:
+        plugin = file_plugin(path, attribute or kind)
+        plugin.load()
+        return plugin
+    if entry := _entry_points(kind).get(name):
+        plugin = Plugin(entry.module, entry.attr or "", None)
+        plugin.load()
+        return replace(plugin, code_checksum=sha256(entry.value + package_checksum(entry.module)))
     return None
+
+
+def file_plugin(path: Path, attribute: str) -> Plugin:
+    path = path.absolute()
+    try:
+        sources = _sources(path)
+    except (OSError, SyntaxError, ValueError) as error:
+        raise _broken(path, error) from error
+    package = PREFIX + sha256(os.fsencode(f"{path}:{attribute}"))[:12]
+    code = Code(package, path.parent, sources)
+    return Plugin(path.stem, attribute, code, _checksum(sources.values()))
 
 
 def explain(error: BaseException) -> str:
@@ -77,19 +112,18 @@ def _entry_points(kind: Kind) -> dict[str, Any]:
 
 
 def _defines(path: Path, name: str) -> bool:
-    import symtable
-
     try:
         return name in symtable.symtable(path.read_text("utf-8-sig"), "", "exec").get_identifiers()
     except (SyntaxError, ValueError):
         return False
 
 
-def _sources(path: Path) -> list[Path]:
+def _sources(path: Path) -> dict[Path, bytes]:
     """The file, and the files beside it that it imports, directly or not."""
-    sources = [path]
+    sources, contents = [path], {}
     for source in sources:
-        for node in ast.walk(ast.parse(source.read_bytes(), source.name)):
+        contents[source] = source.read_bytes()
+        for node in ast.walk(ast.parse(contents[source], source.name)):
             modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
             modules += [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
             for top in (module.partition(".")[0] for module in modules):
@@ -98,42 +132,17 @@ def _sources(path: Path) -> list[Path]:
                     *sorted(path.parent.glob(f"{top}/**/*.py")),
                 ]
                 sources += [file for file in local if file not in sources]
-    return sources
+    return contents
 
 
-def _package_files(module: str) -> list[Path]:
+def package_checksum(module: str) -> str:
+    """Of all the code in the package that holds an imported module."""
     package = sys.modules[module.partition(".")[0]]
     folders = getattr(package, "__path__", [])
     files = [file for folder in folders for file in sorted(Path(folder).rglob("*.py"))]
-    return files or [Path(package.__file__ or "")]
+    return _checksum(file.read_bytes() for file in files or [Path(package.__file__ or "")])
 
 
-def _checksum(files: list[Path]) -> str:
+def _checksum(contents: Iterable[bytes]) -> str:
     # Line endings differ between checkouts of the same code.
-    return sha256(b"\0".join(file.read_bytes().replace(b"\r\n", b"\n") for file in files))
-
-
-def _run_file(path: Path, sources: list[Path]) -> ModuleType:
-    """Run the current source, never stale bytecode, so that workers can be sent it by value."""
-    import cloudpickle
-
-    for name in _helper_modules:
-        sys.modules.pop(name, None)
-    _helper_modules.clear()
-    module = ModuleType(f"instbench_plugin_{path.stem}")
-    module.__file__ = str(path)
-    known = set(sys.modules)
-    sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    was_off, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    finally:
-        sys.dont_write_bytecode = was_off
-    own_files = set(map(str, sources))
-    for name in set(sys.modules) - known:
-        if getattr(sys.modules[name], "__file__", None) in own_files:
-            cloudpickle.register_pickle_by_value(sys.modules[name])
-            _helper_modules.add(name)
-    return module
+    return sha256(b"\0".join(content.replace(b"\r\n", b"\n") for content in contents))

@@ -31,12 +31,19 @@ def test_rows_rank_by_cv_and_ties_with_the_leader_are_marked(bench, notes):
     assert [row["error"] for row in rows] == pytest.approx([0, 1 / 36, 2 / 3])
 
 
-def test_a_gap_within_few_groups_is_no_evidence(bench, notes):
-    for split in ("cv", "grouped"):
-        submit(bench, "perfect", lambda row: row["label"], split)
-        submit(bench, "deaf", lambda row: row["label"].replace("low", "high"), split)
-    ties = {r["split"]: r["ties_leader"] for r in bench.json("leaderboard -d notes") if r["error"]}
-    assert ties == {"cv": False, "grouped": True}
+def test_where_no_test_is_possible_there_are_no_stars_and_the_table_says_why(bench):
+    write_notes(bench.root / "notes", {"low": 8, "middle": 8, "high": 8}, groups=2)
+    bench("build-manifest notes --folds 3 --pattern", GROUPS)
+    submit(bench, "perfect", lambda row: row["label"], "cv")
+    for name, answer in (("perfect", lambda row: row["label"]), ("deaf", lambda row: "low")):
+        submit(bench, name, answer, "grouped")
+    board = bench("leaderboard -d notes").out
+    assert "*" not in board
+    assert "cv has no stars, as it has one row" in board
+    assert "grouped has no stars: it tests fewer than" in board
+    assert {(r["p_value"], r["ties_leader"]) for r in bench.json("leaderboard -d notes")} == {
+        (None, False)
+    }
 
 
 def test_subsets_of_classes_are_ranked_apart(bench, notes):

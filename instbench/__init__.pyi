@@ -23,6 +23,7 @@ from .api.inventory import inventory as inventory
 from .api.opening import open_dataset as open_dataset
 from .api.predicting import fit as fit
 from .api.predicting import predict as predict
+from .api.reporting import compare as compare
 from .api.reporting import leaderboard as leaderboard
 from .api.reporting import show as show
 from .api.sharing import export as export

@@ -115,9 +115,3 @@ class Table:
         numeric = [all(_NUMERIC.fullmatch(str(cell)) for cell in column) for column in columns]
         aligns = ["right" if is_numeric else "left" for is_numeric in numeric]
         return tabulate(rows, headers, style, disable_numparse=True, colalign=aligns)
-
-
-def matrix_table(corner: str, names: Sequence[str], counts: Sequence[Sequence[int]]) -> Table:
-    """A square table. Its columns are numbered after its rows, so that long names fit."""
-    rows = [[f"{n + 1} {name}", *counts[n]] for n, name in enumerate(names)]
-    return Table([corner, *(str(n + 1) for n in range(len(names)))], rows)

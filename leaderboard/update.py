@@ -21,7 +21,8 @@ from instbench.evaluation.runner import evaluate, usable_protocols
 from instbench.features.store import feature_table
 from instbench.files import write_file
 from instbench.report.figures import errors_figure, save_figure
-from instbench.report.leaderboard import render
+from instbench.report.leaderboard import document
+from instbench.report.page import as_html
 from instbench.workspace import BUILT_IN, Workspace
 
 HERE = Path(__file__).resolve().parent
@@ -50,7 +51,10 @@ def main(chosen: list[str], workspace: Workspace) -> None:
             save_result(workspace, scored.result, "reference")
     ranked = boards(rock8)
     for name, format in TABLES.items():
-        write_file(HERE / name, render(ranked, format) + "\n")
+        write_file(
+            HERE / name,
+            (as_html(ranked) if format == "html" else document(ranked).render(format)) + "\n",
+        )
     save_figure(errors_figure(ranked[0]), HERE / "errors.png")
 
 

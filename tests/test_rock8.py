@@ -13,12 +13,11 @@ from sklearn.svm import SVC
 from support import REPOSITORY, SHARED, needs_shared, read_csv
 
 import instbench
-from instbench.evaluation.leaderboard import boards, stored_results
+from instbench.evaluation.leaderboard import stored_results
 from instbench.evaluation.plan import Plan
 from instbench.evaluation.recipes import load_recipe, recipe_files
 from instbench.evaluation.runner import fit_rows
 from instbench.features.store import PUBLISHED, feature_table
-from instbench.report.leaderboard import render
 from instbench.workspace import Workspace
 
 MANIFEST = "manifests/rock8/1.0.0.jsonl"
@@ -122,7 +121,7 @@ def test_the_reference_results_recompute(bench, name):
 
 @pytest.mark.parametrize(("name", "format"), [("README.md", "markdown"), ("rock8.tex", "latex")])
 def test_the_published_leaderboard_is_current(bench, name, format):
-    expected = render(boards(instbench.open_dataset()), format) + "\n"
+    expected = instbench.leaderboard().render(format) + "\n"
     assert (REPOSITORY / "leaderboard" / name).read_text(encoding="utf-8") == expected
 
 

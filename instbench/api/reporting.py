@@ -1,68 +1,133 @@
-"""Stored results: ranked, or one recipe's in full."""
+"""Stored results: ranked, compared, or one recipe's in full."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from instbench.api import AnyPath
 from instbench.api.opening import AnyDataset, Names, listed, open_dataset, writable
 from instbench.api.results import Evaluations
-from instbench.evaluation.leaderboard import Board, boards, results_of, versions_with_other_results
+from instbench.data.dataset import Dataset
+from instbench.data.manifest_store import manifest_files
+from instbench.errors import UsageError
+from instbench.evaluation import comparison
+from instbench.evaluation.across import standings
+from instbench.evaluation.leaderboard import boards, results_of, versions_with_other_results
 from instbench.files import write_file
 from instbench.progress import log
+from instbench.report import across
 from instbench.report import leaderboard as report
-from instbench.workspace import DEFAULT_DATASET
+from instbench.report.comparison import comparison_text, conclusion
+from instbench.report.documents import Document
+from instbench.workspace import DEFAULT_DATASET, Workspace
 
 _FORMATS = {".md": "markdown", ".csv": "csv", ".tex": "latex", ".html": "html", ".htm": "html"}
 
 
 class Leaderboard(list[dict[str, Any]]):
-    """The entries of `leaderboard --json`: each column's results, the best first."""
+    """The entries of `leaderboard --json`, which can be shown as tables too."""
 
-    def __init__(self, ranked: list[Board]) -> None:
-        super().__init__(entry for board in ranked for entry in board.summaries())
-        self._boards = ranked
+    def __init__(
+        self, entries: list[dict[str, Any]], document: Document, page: Callable[[Any], str]
+    ) -> None:
+        super().__init__(entries)
+        self._document, self._page = document, page
 
     def render(self, format: str = "table") -> str:
-        """As table, markdown, csv, latex or html."""
-        return report.render(self._boards, format) if self else "No results yet."
+        """As table, markdown, csv, latex, or html for a whole page."""
+        if not self:
+            return "No results yet."
+        if format == "html":
+            from instbench.report import page
+
+            return self._page(page)
+        return self._document.render(format)
 
     def __repr__(self) -> str:
         return self.render()
 
     def _repr_html_(self) -> str:
-        return report.as_html_tables(self._boards)
+        return self._document.render("html")
 
     def to_pandas(self) -> Any:
         """A row for each recipe, with the columns of the CSV format."""
         import pandas as pd
 
-        return pd.DataFrame(report.records(self._boards))
+        return pd.DataFrame(self._document.records)
 
 
 def leaderboard(
-    dataset: AnyDataset = DEFAULT_DATASET,
+    dataset: AnyDataset | Sequence[AnyDataset] = DEFAULT_DATASET,
     splits: Names = (),
     *,
     output: AnyPath | None = None,
     format: str | None = None,
+    with_audio: bool = False,
 ) -> Leaderboard:
-    """Rank the results. The first of `splits` ranks. `output`'s name implies its format."""
-    opened = open_dataset(dataset)
-    target = writable(opened, output) if output else None
-    ranked = Leaderboard(boards(opened, listed(splits)))
-    if others := versions_with_other_results(opened):
-        log.info(
-            "Results on other clips or splits are ranked apart: try -d %s.", " or ".join(others)
-        )
-    if not ranked:
-        log.info(
-            "%s has no results yet. Make some: instbench run all -d %s", opened, opened.manifest
-        )
-    elif target:
-        implied = _FORMATS.get(Path(output or "").suffix.lower(), "table")
-        write_file(target, ranked.render(format or implied) + "\n")
+    """Rank one dataset's results by its strictest split, or the first of `splits`; or a list's.
+
+    `output`'s name implies its format. `with_audio` puts the clips most often missed in a page.
+    """
+    several = isinstance(dataset, list | tuple)
+    given: Any = dataset if several else [dataset]
+    if not (opened := list({repr(each): each for each in map(open_dataset, given)}.values())):
+        raise UsageError("Give at least one dataset.")
+    target = writable(opened[0], output) if output else None
+    ranked = (
+        _across(opened, listed(splits))
+        if several
+        else _within(opened[0], listed(splits), with_audio)
+    )
+    if ranked and target:
+        format = format or _FORMATS.get(Path(output or "").suffix.lower(), "table")
+        write_file(target, ranked.render(format) + "\n")
         log.info("Wrote %s.", target)
     return ranked
+
+
+def dataset_names() -> list[str]:
+    return list(manifest_files(Workspace()))
+
+
+def _within(dataset: Dataset, splits: list[str], with_audio: bool) -> Leaderboard:
+    if others := " or ".join(versions_with_other_results(dataset)):
+        log.info("Results on other clips or splits are ranked apart: try -d %s.", others)
+    if not (found := boards(dataset, splits)):
+        _note_no_results(dataset)
+    entries = [entry for board in found for entry in board.summaries()]
+    return Leaderboard(
+        entries, report.document(found), lambda page: page.as_html(found, with_audio)
+    )
+
+
+def _across(datasets: list[Dataset], splits: list[str]) -> Leaderboard:
+    found = standings(datasets, splits)
+    ranked = {repr(board.dataset) for board in found.boards}
+    for dataset in (dataset for dataset in datasets if repr(dataset) not in ranked):
+        _note_no_results(dataset)
+    document = across.document(found)
+    return Leaderboard(across.entries(found), document, lambda page: page.plain_page(document))
+
+
+def _note_no_results(dataset: Dataset) -> None:
+    log.info("%s has no results yet. Make some: instbench run all -d %s", dataset, dataset.manifest)
+
+
+class Comparison(comparison.Comparison):
+    """Has `difference`, `ci95` and `p_value`; and `classes`, `groups` and `clips` that differ."""
+
+    def text(self, clips: int = 20) -> str:
+        return comparison_text(self, clips)
+
+    def __repr__(self) -> str:
+        return conclusion(self)
+
+
+def compare(
+    first: str, second: str, dataset: AnyDataset = DEFAULT_DATASET, split: str | None = None
+) -> Comparison:
+    """Two stored results, on `split` or the strictest that both have. First minus second."""
+    return Comparison(*comparison.stored_pair(open_dataset(dataset), first, second, split))
 
 
 def show(
@@ -71,11 +136,12 @@ def show(
     splits: Names = (),
     *,
     output: AnyPath | None = None,
+    **look: Any,
 ) -> Evaluations:
     """A recipe's stored results, one for each split. The first is saved to `output`."""
     stored = results_of(open_dataset(dataset), recipe, listed(splits))
     found = Evaluations({each.protocol: each for each in stored}.values())
     if output:
-        found[0].save(output)
+        found[0].save(output, **look)
         log.info("Wrote %s.", output)
     return found

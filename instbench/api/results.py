@@ -42,15 +42,20 @@ class Evaluation(Scored):
         attributes = attribute_columns(clips, self.dataset.manifest.attributes)
         return pd.DataFrame(beside(columns, attributes, "attribute_"), index=self.rows)
 
-    def plot(self) -> "Figure":
-        """The confusion matrix or, for many labels, each class's figures."""
+    def plot(self, title: str | None = None, order: Names = (), shares: bool = False) -> "Figure":
+        """The confusion matrix or, for many labels, each class's figures.
+
+        The classes in `order` come first. `shares` writes each cell as a share of its true class.
+        """
         from instbench.report.figures import result_figure
 
-        return result_figure(self)
+        return result_figure(self, report.Look(title, listed(order), shares))
 
-    def save(self, path: AnyPath) -> None:
+    def save(
+        self, path: AnyPath, title: str | None = None, order: Names = (), shares: bool = False
+    ) -> None:
         """That figure as .png, .svg or .pdf, its table as .tex, or the predictions as .csv."""
-        report.save(self, writable(self.dataset, path))
+        report.save(self, writable(self.dataset, path), report.Look(title, listed(order), shares))
 
     def _repr_html_(self) -> str:
         lines = "<br>".join(map(escape, report.headline(self).splitlines()))
@@ -77,9 +82,9 @@ class Evaluations(list[Evaluation]):
 
         return pd.concat([each.to_pandas().assign(recipe=each.result.recipe) for each in self])
 
-    def plot(self) -> "Figure":
+    def plot(self, *look: Any, **named: Any) -> "Figure":
         """The first result's."""
-        return self[0].plot()
+        return self[0].plot(*look, **named)
 
     def _repr_html_(self) -> str:
         return self[0]._repr_html_() if len(self) == 1 else report.summary_table(self).html()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 from typer import Option
+from typer.core import TyperGroup
 
 import instbench
 from instbench.files import descriptor_of
@@ -18,12 +19,39 @@ if TYPE_CHECKING:
     from instbench import Dataset
 
 
-def command_group(help: str) -> typer.Typer:
+# The commands by job, in the order in which a newcomer needs them.
+_JOBS = {
+    "Get or make a dataset": "list fetch build-manifest derive mix",
+    "Check a dataset": "audit verify diff",
+    "Evaluate": "run score tune rerun features",
+    "Read the results": "leaderboard show compare",
+    "Name new audio": "predict fit",
+    "Share": "export import",
+    "Repeat the two publications": "reproduce explore",
+}
+
+
+class _Commands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Under their jobs, each with the whole of its first line."""
+        left = {name: (c.help or "").partition("\n")[0] for name, c in self.commands.items()}
+        sections = {
+            job: [(name, left.pop(name)) for name in names.split() if name in left]
+            for job, names in (_JOBS.items() if not ctx.parent else ())
+        }
+        for title, rows in (sections | {"Commands": list(left.items())}).items():
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl([(f"{name:<14}", text) for name, text in rows])
+
+
+def command_group(help: str, completion: bool = False) -> typer.Typer:
     # Plain help: rich takes longer to import than the rest of `--help` takes to run.
     return typer.Typer(
         help=help,
         no_args_is_help=True,
-        add_completion=False,
+        cls=_Commands,
+        add_completion=completion,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -31,7 +59,8 @@ def command_group(help: str) -> typer.Typer:
 
 
 app = command_group(
-    "Versioned datasets, leak-free splits and a leaderboard for instrument recognition."
+    "Versioned datasets, leak-free splits and a leaderboard for instrument recognition.",
+    completion=True,
 )
 
 

@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import instbench
 from instbench.cli.common import (
@@ -14,6 +14,7 @@ from instbench.cli.common import (
     SplitsOption,
     answer,
     app,
+    class_names,
     open_dataset,
 )
 from instbench.workspace import DEFAULT_DATASET
@@ -29,18 +30,37 @@ class Format(StrEnum):
 
 @app.command()
 def leaderboard(
-    dataset: DatasetOption = DEFAULT_DATASET,
+    datasets: Annotated[
+        list[str] | None,
+        Option(
+            "--dataset", "-d", metavar="NAME[@VERSION]", help="Repeat it to rank across datasets."
+        ),
+    ] = None,
+    every: Annotated[bool, Option("--all", help="Across every dataset that has results.")] = False,
     format: Annotated[
         Format | None, Option(help="Default: what the output's name implies, or table.")
     ] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write it to this file.")] = None,
     splits: SplitsOption = None,
     classes: ClassesOption = "",
+    with_audio: Annotated[
+        bool,
+        Option("--with-audio", help="Let the page's readers hear the clips most often missed."),
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Rank the results on one version of a dataset. The first --split, if any, ranks."""
-    opened = open_dataset(dataset, classes)
-    ranked = instbench.leaderboard(opened, splits or (), output=output, format=format)
+    """Rank a dataset's results, by its strictest split or by the first --split."""
+    from instbench.api.reporting import dataset_names
+
+    names = datasets or (dataset_names() if every else [DEFAULT_DATASET])
+    opened = [open_dataset(name, classes) for name in names]
+    ranked = instbench.leaderboard(
+        opened if every or len(opened) > 1 else opened[0],
+        splits or (),
+        output=output,
+        format=format,
+        with_audio=with_audio,
+    )
     if as_json or (ranked and not output):
         answer(as_json, ranked, lambda: ranked.render(format or "table"))
 
@@ -64,12 +84,39 @@ def show(
             "predictions (.csv).",
         ),
     ] = None,
+    title: Annotated[str | None, Option(help="The figure's title.")] = None,
+    order: Annotated[
+        str, Option(metavar="A,B", help="The classes that lead the matrix.", show_default=False)
+    ] = "",
+    shares: Annotated[
+        bool, Option("--shares", help="Draw shares of the true class, not counts.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show a result's confusion matrix, its figures by class, fold and group, and its mistakes."""
-    found = instbench.show(recipe, open_dataset(dataset, classes), splits or (), output=output)
+    """Show a result's confusion matrix, its errors by class, fold and group, and its mistakes."""
+    look = {"title": title, "order": class_names(order), "shares": shares}
+    opened = open_dataset(dataset, classes)
+    found = instbench.show(recipe, opened, splits or (), output=output, **look)
     answer(
         as_json,
         [result.details(by or ()) for result in found] if as_json else None,
         lambda: "\n\n".join(result.detailed_text(mistakes, by or ()) for result in found),
     )
+
+
+@app.command()
+def compare(
+    first: Annotated[str, Argument(metavar="A")],
+    second: Annotated[str, Argument(metavar="B")],
+    dataset: DatasetOption = DEFAULT_DATASET,
+    split: Annotated[
+        str | None,
+        Option(metavar="cv|holdout|grouped", help="Default: the strictest that both have."),
+    ] = None,
+    classes: ClassesOption = "",
+    clips: Annotated[int, Option(min=0, help="How many clips that differ to list.")] = 20,
+    as_json: JsonOption = False,
+) -> None:
+    """Test whether two results differ, and show in which classes, groups and clips."""
+    found = instbench.compare(first, second, open_dataset(dataset, classes), split)
+    answer(as_json, found.summary() if as_json else None, lambda: found.text(clips))

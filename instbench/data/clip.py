@@ -1,7 +1,7 @@
 """A clip: a sound, what is known about it, and its fold in each split."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 from msgspec import Struct
 
@@ -77,8 +77,9 @@ class Clip(Struct, frozen=True, gc=False):
         )
 
     def to_row(self, parent_only: bool = False) -> Row:
+        keys: dict[str, Any] = self.source.row_keys() | {"path": self.path}
         return Row(
-            **self.source.row_keys() | {"path": self.path},
+            **keys,
             label=self.label,
             label2="".join(self.labels[1:2]),
             more_labels=self.labels[2:],

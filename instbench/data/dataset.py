@@ -148,10 +148,14 @@ class Dataset:
         return np.sort(table[:, [0, -1]], axis=1)
 
     @property
+    def official_splits(self) -> list[str]:
+        """A test set comes before folds."""
+        return [s for s in ("holdout", "grouped", "cv") if s in self.manifest.header.official]
+
+    @property
     def default_splits(self) -> list[Split]:
-        """An official test set first; then the task's usual splits, of those that exist."""
-        official = ["holdout"] * ("holdout" in self.manifest.header.official)
-        wanted = dict.fromkeys([*official, *self.task.default_splits])
+        """An official split first; then the task's usual ones, of those that exist."""
+        wanted = dict.fromkeys([*self.official_splits[:1], *self.task.default_splits])
         return [split_named(split) for split in wanted if split in self.manifest.splits]
 
     def split(self, name: str = "cv") -> list[Fold]:

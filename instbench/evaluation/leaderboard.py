@@ -55,6 +55,10 @@ class Board:
     columns: dict[str, Protocol]
     rows: list[Row]
 
+    @property
+    def main(self) -> str:
+        return next(iter(self.columns))
+
     def ranked(self, column: str) -> list[Scored]:
         """The results in one column, the best first."""
         entries = [row.results[column] for row in self.rows if column in row.results]
@@ -103,9 +107,8 @@ def stored_results(dataset: Dataset, recipe: str = "") -> list[Scored]:
                 continue
             if result.classes not in subsets:
                 subsets[result.classes] = whole.only(result.classes)
-            key = repr((result.classes, result.split, result.trained_on))
-            protocols.setdefault(key, protocol_of(subsets[result.classes], result))
-            scored.append(Scored.of(protocols[key], result, origin))
+            protocol = protocol_of(subsets[result.classes], result)
+            scored.append(Scored.of(protocols.setdefault(protocol.key, protocol), result, origin))
         except InstbenchError as error:
             log.warning("Leaving out %s: %s", path, error)
     return scored
@@ -130,7 +133,7 @@ def _checked(splits: Iterable[str]) -> list[str]:
 
 def _columns(results: list[Scored], wanted: list[str]) -> dict[Protocol, str]:
     """In order, with their titles. Runs that matched classes differently don't compare."""
-    order = wanted or _usual_order(results[0].dataset)
+    order = [*wanted, *_strictest_first(results[0].dataset)]
     protocols = dict.fromkeys(each.protocol for each in results)
     titles: dict[Protocol, str] = {}
     for protocol in sorted(protocols, key=lambda each: (order.index(each.split), each.title)):
@@ -178,17 +181,14 @@ def results_of(dataset: Dataset, name: str, splits: Iterable[str] = ()) -> list[
         how = "--test-on" if absent[0] == TRANSFER else f"--split {absent[0]}"
         raise InstbenchError(f"{name} has no {absent[0]} result. Run it with {how}.")
     found = [each for each in found if not wanted or each.result.split in wanted]
-    columns, origins = list(_columns(found, [])), ["reference", "imported", "local"]
-
-    def order(each: Scored) -> tuple[int, bool, bool, int]:
-        fitted = each.result.definition is not None
-        return columns.index(each.protocol), fitted, not each.outdated, origins.index(each.origin)
-
-    return sorted(found, key=order)
+    columns = list(_columns(found, list(dataset.default_splits)))
+    return sorted(found, key=lambda each: (columns.index(each.protocol), each.preference))
 
 
-def _usual_order(dataset: Dataset) -> list[str]:
-    return list(dict.fromkeys([*dataset.default_splits, "grouped", "cv", "holdout", TRANSFER]))
+def _strictest_first(dataset: Dataset) -> list[str]:
+    """An official split, then the task's usual ones, whose last is the strictest."""
+    usual = reversed(dataset.task.default_splits)
+    return [*dataset.official_splits, *usual, "grouped", "cv", "holdout", TRANSFER]
 
 
 def versions_with_other_results(dataset: Dataset) -> list[str]:

@@ -28,16 +28,22 @@ class Protocol:
         return self.split
 
     @property
+    def key(self) -> str:
+        """Equal, on one digest, for protocols whose results compare."""
+        return repr((self.dataset.subset, self.split, self.trained_on))
+
+    @property
     def meaning(self) -> str:
         official = self.split in self.dataset.manifest.header.official
+        unseen = " of unseen groups" * self.by_group
         what = {
-            "cv": "the dataset's official folds" if official else "random folds",
-            "holdout": "the official test set" if official else "one test set",
+            "cv": f"the dataset's official folds{unseen}" if official else "random folds",
+            "holdout": f"the official test set{unseen}" if official else "one test set",
             "grouped": "whole groups held out",
         }[self.split]
         if self.by_group:
-            return f"{what}; its intervals and tests treat each group as one observation"
-        return f"{what}, so its intervals and tests describe these recordings' sources only"
+            return f"{what}, so the error is the one to expect on new sources"
+        return f"{what}; training may have other clips from the tested sources"
 
     @property
     def trained_on(self) -> TrainedOn | None:
@@ -60,7 +66,7 @@ class Protocol:
     def truth(self) -> Ints:
         return self.dataset.targets[self.rows]
 
-    @property
+    @cached_property
     def fold_names(self) -> list[str]:
         """For each tested clip, the fold that tests it, as the dataset's source calls it."""
         folds = [getattr(self.dataset.clips[row], self.split) for row in self.rows]
@@ -137,7 +143,7 @@ class Transfer(Protocol):
     def truth(self) -> Ints:
         return self._targets[self.rows]
 
-    @property
+    @cached_property
     def fold_names(self) -> list[str]:
         return ["test"] * len(self.rows)
 

@@ -168,7 +168,7 @@ class Scored:
         return self._slices([value or NO_VALUE for value in values])
 
     def _slices(self, keys: Sequence[str]) -> list[Slice]:
-        names = sorted(set(keys), key=_natural_order)
+        names = sorted(set(keys), key=natural_order)
         which = list(map({name: number for number, name in enumerate(names)}.__getitem__, keys))
         sums = zip(names, np.bincount(which), np.bincount(which, self.losses), strict=True)
         return [Slice(name, int(clips), float(lost / clips)) for name, clips, lost in sums]
@@ -197,6 +197,12 @@ class Scored:
     @cached_property
     def outdated(self) -> bool:
         return self.origin != "imported" and is_outdated(self.dataset.workspace, self.result)
+
+    @property
+    def preference(self) -> tuple[bool, bool, int]:
+        """Of results with one name, the highest is meant: fitted, current, and made here."""
+        origins = ("reference", "imported", "local")
+        return self.result.definition is not None, not self.outdated, origins.index(self.origin)
 
     @property
     def marks(self) -> list[str]:
@@ -259,7 +265,7 @@ class Scored:
         }
 
 
-def _natural_order(text: str) -> list[tuple[int, str]]:
+def natural_order(text: str) -> list[tuple[int, str]]:
     """`fold2` before `fold10`."""
     parts = re.split(r"([0-9]+)", text)
     return [(len(part) * (number % 2), part) for number, part in enumerate(parts)]

@@ -9,12 +9,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from instbench.arrays import Ints
 from instbench.errors import UsageError
 from instbench.evaluation.leaderboard import Board
 from instbench.evaluation.scored import Scored
 from instbench.files import write_file
-from instbench.report.results import heading
+from instbench.report.matrices import Matrix, matrix_of
+from instbench.report.results import Look, heading
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#000000", "#999999")
@@ -59,14 +59,16 @@ class _NotebookFigure(Figure):
         return encode_figure(self, "png")
 
 
-def result_figure(scored: Scored) -> Figure:
-    if scored.confusion is None:
-        return _classes_figure(scored)
-    return _confusion_figure(scored, scored.confusion)
+def result_figure(scored: Scored, look: Look) -> Figure:
+    title = f"{scored.result.recipe}, {scored.protocol.title}: {scored.error:.1%} error"
+    title = title if look.title is None else look.title
+    if matrix := matrix_of(scored, look.order):
+        return _confusion_figure(matrix, title, look.shares)
+    return _classes_figure(scored, title)
 
 
 @matplotlib.rc_context(STYLE)
-def _classes_figure(scored: Scored) -> Figure:
+def _classes_figure(scored: Scored, title: str) -> Figure:
     classes = scored.per_class
     figure = _NotebookFigure((7, min(40, 1.6 + 0.28 * len(classes))), layout="constrained")
     axes = figure.subplots()
@@ -76,30 +78,40 @@ def _classes_figure(scored: Scored) -> Figure:
         axes.plot(values, range(len(classes)), marker, color=colour, label=heading(name), alpha=0.8)
     axes.set_yticks(range(len(classes)), [each.label for each in classes])
     axes.set(xlim=(-0.02, 1.02), ylim=(len(classes) - 0.5, -0.5))
-    axes.set_title(f"{scored.result.recipe}, {scored.protocol.title}")
+    axes.set_title(title)
     axes.grid(color="#eeeeee")
     figure.legend(loc="outside lower center", ncols=len(names), frameon=False)
     return figure
 
 
 @matplotlib.rc_context(STYLE)
-def _confusion_figure(scored: Scored, counts: Ints) -> Figure:
-    classes = scored.classes
-    shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
-    side = min(20, 2.8 + 0.4 * len(classes))
+def _confusion_figure(matrix: Matrix, title: str, as_shares: bool) -> Figure:
+    shares, names = matrix.shares, matrix.names
+    side = min(20, 2.8 + (0.4 if len(names) < 16 else 0.28) * len(names))
     figure = _NotebookFigure((side + 0.8, side), layout="constrained")
     axes = figure.subplots()
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     figure.colorbar(image, label="share of the true class", format=PercentFormatter(1), shrink=0.8)
-    axes.set_xticks(range(len(classes)), classes, rotation=45, ha="right", rotation_mode="anchor")
-    axes.set_yticks(range(len(classes)), classes)
-    title = f"{scored.result.recipe}, {scored.protocol.title}: {scored.error:.1%} error"
+    slanted: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(range(len(names)), names, **slanted if max(map(len, names)) > 3 else {})
+    axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="predicted", ylabel="true", title=title)
     axes.spines[:].set_visible(True)
-    if len(classes) <= _MOST_CLASSES_NUMBERED:
-        for row, column in zip(*counts.nonzero(), strict=True):
-            ink = "white" if shares[row, column] > 0.55 else "black"
-            axes.text(column, row, counts[row, column], ha="center", va="center", color=ink)
+    for start in matrix.breaks:
+        axes.axhline(start - 0.5, color="#999999", linewidth=0.6)
+        axes.axvline(start - 0.5, color="#999999", linewidth=0.6)
+    for row, column in zip(*matrix.counts.nonzero(), strict=True) if matrix.is_readable else ():
+        share = shares[row, column]
+        percentage = f"{share:.0%}" if share >= 0.005 else "<1%"
+        axes.text(
+            column,
+            row,
+            percentage if as_shares else matrix.counts[row, column],
+            ha="center",
+            va="center",
+            color="white" if share > 0.55 else "black",
+            fontsize=(10 if len(names) < 16 else 8) - 1.5 * as_shares,
+        )
     return figure
 
 

@@ -2,25 +2,35 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from instbench.data.columns import place_columns
 from instbench.errors import count, some
 from instbench.evaluation.scored import Scored, Slice
 from instbench.files import write_file
-from instbench.text_tables import Table, matrix_table, percent
+from instbench.report.matrices import matrix_of
+from instbench.text_tables import Table, percent
 
 if TYPE_CHECKING:
     from instbench.evaluation.prediction import Answer
     from instbench.evaluation.rerun import Rerun
     from instbench.evaluation.tuning import Tuning
 
-MOST_CLASSES_SHOWN = 60
-_MOST_GROUPS_SHOWN = 50
+_MOST_ROWS_SHOWN = 50
 OUTDATED_MEANING = (
     "An outdated result's recipe or plugin has changed since. `instbench run recipe NAME` runs it "
     "as it is now, and `instbench rerun NAME` refits the stored recipe."
 )
+
+
+class Look(NamedTuple):
+    """How to draw a result."""
+
+    title: str | None = None
+    # The classes that come first.
+    order: Sequence[str] = ()
+    # Each cell's share of its true class, in the place of its count.
+    shares: bool = False
 
 
 def interval(scored: Scored) -> str:
@@ -72,15 +82,18 @@ def summary_table(results: Sequence[Scored]) -> Table:
 
 def main_table(scored: Scored) -> Table:
     """The confusion matrix or, for a task that has none, the figures by class."""
-    if scored.confusion is None:
+    if not (matrix := matrix_of(scored)):
         return class_table(scored)
-    return matrix_table("true / predicted", scored.classes, scored.confusion.tolist())
+    return matrix.table() if matrix.is_readable else matrix.top_confusions()
 
 
 def class_table(scored: Scored) -> Table:
     _, _, *names = vars(scored.per_class[0])
-    rows = [[c.label, c.clips, *(f"{getattr(c, n):.3f}" for n in names)] for c in scored.per_class]
-    return Table(["class", "clips", *map(heading, names)], rows)
+    classes, kind = scored.per_class, "class"
+    if len(classes) > _MOST_ROWS_SHOWN:
+        classes, kind = sorted(classes, key=lambda c: c.f1)[:_MOST_ROWS_SHOWN], "worst classes"
+    rows = [[c.label, c.clips, *(f"{getattr(c, n):.3f}" for n in names)] for c in classes]
+    return Table([kind, "clips", *map(heading, names)], rows)
 
 
 def slice_table(kind: str, slices: Sequence[Slice]) -> Table:
@@ -88,14 +101,12 @@ def slice_table(kind: str, slices: Sequence[Slice]) -> Table:
 
 
 def group_table(scored: Scored) -> Table:
-    worst = sorted(scored.per_group, key=lambda group: -group.error)[:_MOST_GROUPS_SHOWN]
+    worst = sorted(scored.per_group, key=lambda group: -group.error)[:_MOST_ROWS_SHOWN]
     return slice_table("group" if len(worst) == len(scored.per_group) else "worst groups", worst)
 
 
 def brief(scored: Scored) -> str:
-    if len(scored.classes) > MOST_CLASSES_SHOWN:
-        return f"{headline(scored)}\nThe table of classes is too large to print; --json has it."
-    return f"{headline(scored)}\n\n{main_table(scored).text()}"
+    return f"{headline(scored)}\n\n{(matrix_of(scored) or class_table(scored)).text()}"
 
 
 def detailed(scored: Scored, most_mistakes: int, by: Sequence[str] = ()) -> str:
@@ -120,10 +131,14 @@ def detailed(scored: Scored, most_mistakes: int, by: Sequence[str] = ()) -> str:
     return "\n\n".join(parts)
 
 
-def _clip_row(answer: dict[str, Any]) -> list[object]:
+def clip_name(answer: dict[str, Any]) -> str:
     """A segment's times join its path."""
-    path, *times, first, second = answer.values()
-    return [f"{path} {'-'.join(map(str, times))}".rstrip(), first, second]
+    times = "-".join(str(value) for value in answer.values() if isinstance(value, float))
+    return f"{answer['path']} {times}".rstrip()
+
+
+def _clip_row(answer: dict[str, Any]) -> list[object]:
+    return [clip_name(answer), *list(answer.values())[-2:]]
 
 
 def score_columns(scored: Scored) -> dict[str, list[float]]:
@@ -136,7 +151,7 @@ def settings(params: dict[str, object]) -> str:
     return ", ".join(f"{name} {value}" for name, value in params.items())
 
 
-def save(scored: Scored, path: Path) -> None:
+def save(scored: Scored, path: Path, look: Look) -> None:
     """The confusion matrix as a figure or LaTeX, or the predictions as CSV, by the file's name."""
     if path.suffix.lower() == ".csv":
         from instbench.data.ingest.tables import write_csv
@@ -148,11 +163,11 @@ def save(scored: Scored, path: Path) -> None:
         rows = list(zip(*columns.values(), strict=True))
         write_csv(path, [columns, *map(rows.__getitem__, scored.path_order)])
     elif path.suffix.lower() == ".tex":
-        write_file(path, main_table(scored).latex() + "\n")
+        write_file(path, (matrix_of(scored, look.order) or class_table(scored)).latex() + "\n")
     else:
         from instbench.report.figures import result_figure, save_figure
 
-        save_figure(result_figure(scored), path)
+        save_figure(result_figure(scored, look), path)
 
 
 def rerun_text(rerun: "Rerun") -> str:

@@ -55,6 +55,7 @@ class Task(ABC):
 
     name: str
     description: str
+    error_meaning: str
     # How many labels a clip may have.
     label_counts: range
     # The values of `task` in the recipes that can run.

@@ -33,6 +33,7 @@ class RankedClassFigures(ClassFigures):
 class Multilabel(Task):
     name = "multilabel"
     description = "any number of labels a clip"
+    error_meaning = "1 minus the F1 of each tested clip's labels, averaged over the clips"
     label_counts = range(2**31)
     recipe_tasks = ("single", "multilabel")
     ranked_by = "map"

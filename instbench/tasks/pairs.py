@@ -13,7 +13,8 @@ from instbench.tasks.single import Single, found
 
 class Pairs(Single):
     name = "pairs"
-    description = "two instruments a clip"
+    description = "two labels a clip"
+    error_meaning = "the share of the tested clips' labels that were not named"
     label_counts = range(1, 3)
     recipe_tasks = ("pairs",)
     default_splits = ("holdout",)

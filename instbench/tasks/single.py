@@ -20,7 +20,8 @@ from instbench.tasks.base import (
 
 class Single(Task):
     name = "single"
-    description = "one instrument a clip"
+    description = "one label a clip"
+    error_meaning = "the share of tested clips that were named wrongly"
     label_counts = range(1, 2)
     recipe_tasks: tuple[str, ...] = ("single",)
     # The shape of one clip's `y`.

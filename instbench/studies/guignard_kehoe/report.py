@@ -25,8 +25,8 @@ from instbench.report.results import settings
 from instbench.studies.guignard_kehoe import exploration, figures
 from instbench.studies.guignard_kehoe.exploration import GUITARS, KMEANS_SUBSETS
 from instbench.studies.guignard_kehoe.stability import mp3_check
-from instbench.studies.guignard_kehoe.tables import mp3_table
-from instbench.text_tables import Table, markdown_text, matrix_table, percent
+from instbench.studies.guignard_kehoe.tables import contingency, mp3_table
+from instbench.text_tables import Table, markdown_text, percent
 from instbench.workspace import BUILT_IN
 
 PAPER_COUNTS = {
@@ -157,9 +157,7 @@ class _Study:
             cells = [f"{percent(c.accuracy)} ({c.adjusted_rand_index:.2f})" for c in (raw, scaled)]
             paper = PAPER_KMEANS.get(subset.subset or GUITARS, "-")
             rows.append([some(subset.subset) or "all", *cells, paper])
-            contingencies.append(
-                matrix_table("class / cluster", subset.classes, scaled.contingency)
-            )
+            contingencies.append(contingency(scaled).table())
         yield (
             "Accuracy under the best one-to-one matching, then the adjusted Rand index. "
             "The paper doesn't say whether it standardised."

@@ -2,17 +2,23 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from instbench.errors import some
+from instbench.report.matrices import Matrix
 from instbench.studies.guignard_kehoe.exploration import ClipSpectrum, Clustering, Projection
 from instbench.studies.guignard_kehoe.stability import Mp3Check, Stability
-from instbench.text_tables import Table, matrix_table, percent
+from instbench.text_tables import Table, percent
+
+
+def contingency(found: Clustering) -> Matrix:
+    return Matrix(found.classes, np.array(found.contingency), "class / cluster")
 
 
 def clustering_text(found: Clustering) -> str:
     return (
         f"{some(found.classes)}; {found.scaling} features: accuracy {percent(found.accuracy)}, "
-        f"adjusted Rand index {found.adjusted_rand_index:.3f}\n"
-        + matrix_table("class / cluster", found.classes, found.contingency).text()
+        f"adjusted Rand index {found.adjusted_rand_index:.3f}\n" + contingency(found).text()
     )
 
 

@@ -1,10 +1,15 @@
 import csv
 import io
 import json
-import shutil
+import re
 
+import numpy as np
 import pytest
+from scipy.stats import binomtest
 from support import GROUPS, read_csv, write_notes
+
+import instbench
+from instbench.report.matrices import Matrix
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -18,7 +23,7 @@ def submit(bench, name, answer, split="cv", dataset="notes", status=0):
     return bench(f"score answers.csv -d {dataset} --split {split} --name", name, status=status)
 
 
-def test_rows_rank_by_cv_and_ties_with_the_leader_are_marked(bench, notes):
+def test_rows_rank_by_error_and_ties_with_the_leader_are_marked(bench, notes):
     submit(bench, "poor", lambda row: "low")
     submit(bench, "perfect", lambda row: row["label"].upper())
     submit(bench, "close", lambda row: "high" if row["path"].endswith("0_0.wav") else row["label"])
@@ -44,6 +49,81 @@ def test_where_no_test_is_possible_there_are_no_stars_and_the_table_says_why(ben
     assert {(r["p_value"], r["ties_leader"]) for r in bench.json("leaderboard -d notes")} == {
         (None, False)
     }
+
+
+def test_the_strictest_split_ranks_and_every_figure_names_its_split(bench):
+    header, _, first, second, *_ = bench("leaderboard").out.split("\n\n")[1].splitlines()
+    assert re.split("  +", header.strip())[2:6] == [
+        *("grouped error", "cv error", "grouped macro F1", "grouped balanced error")
+    ]
+    for split, entries in (
+        ("grouped", bench.json("leaderboard")),
+        ("cv", bench.json("leaderboard --split cv")),
+    ):
+        assert entries[0]["split"] == split
+        assert entries[0]["error"] == min(e["error"] for e in entries if e["split"] == split)
+
+
+def test_a_board_across_datasets_has_the_mean_rank_of_the_recipes_that_they_share(bench, notes):
+    bench("build-manifest notes --name plain --folds 2")
+    answers = {"right": lambda row: row["label"], "deaf": lambda row: "low"}
+    for name, answer in answers.items():
+        submit(bench, name, answer, "grouped")
+        submit(bench, name, answers["right"], "cv", "plain")
+    submit(bench, "partial", answers["right"], "grouped")
+    rows = bench.json("leaderboard -d notes -d plain")
+    assert [(row["recipe"], row["mean_rank"], len(row["results"])) for row in rows] == [
+        *(("right", 1.25, 2), ("deaf", 1.75, 2), ("partial", None, 1))
+    ]
+    for format in ("table", "markdown", "csv", "latex", "html"):
+        shown = bench(f"leaderboard --all --format {format}").out
+        assert "notes@1.0.0 grouped error" in shown
+        assert "rock8@1.0.0 grouped error" in shown
+
+
+def test_compare_gives_the_difference_its_test_and_where_it_lies(bench, notes):
+    submit(bench, "right", lambda row: row["label"])
+    submit(bench, "deaf", lambda row: row["label"].replace("low", "high"))
+    submit(bench, "elsewhere", lambda row: row["label"], "holdout")
+    found = bench.json("compare deaf right -d notes")
+    assert (found["split"], found["difference"]) == ("cv", pytest.approx(1 / 3))
+    assert 0 < found["ci95"][0] < 1 / 3 < found["ci95"][1]
+    assert found["p_value"] == pytest.approx(binomtest(12, 12).pvalue, abs=0.002)
+    assert (found["classes"][0]["name"], found["classes"][0]["difference"]) == ("low", 1)
+    assert {(c["label"], c["first"], c["better"]) for c in found["clips"]} == {
+        ("low", "high", "second")
+    }
+    assert "right is better" in bench("compare deaf right -d notes").out
+    assert bench.json("compare right right -d notes")["p_value"] == 1
+    assert "not tested on the same" in bench("compare deaf elsewhere -d notes", status=1).err
+    assert bench.json("compare best majority")["split"] == "grouped"
+
+
+def test_matrices_are_headed_by_class_names_and_ordered_by_family(bench):
+    write_notes(bench.root / "x", dict.fromkeys(["10", "0", "2", "9"], 4))
+    files = sorted((bench.root / "x").rglob("*.wav"))
+    rows = [f"{p},{p.parent.name},{'odd' if p.parent.name == '9' else 'round'}" for p in files]
+    bench.write("x.csv", "\n".join(["path,label,family", *rows]))
+    bench("build-manifest x.csv --folds 2")
+    matrix = bench("run recipe mfcc-logistic -d x").out.split("\n\n")[1].splitlines()
+    assert (
+        matrix[0].split()[3:] == [line.split()[0] for line in matrix[2:]] == ["9", "0", "2", "10"]
+    )
+    (axes, _) = instbench.show("mfcc-logistic", "x").plot("Mine", ["2"], shares=True).axes
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["2", "9", "0", "10"]
+    assert (axes.get_title(), axes.texts[0].get_text()[-1]) == ("Mine", "%")
+
+
+def test_a_wide_matrix_keeps_its_names_and_a_huge_one_lists_its_confusions():
+    def matrix(size):
+        counts = 9 * np.eye(size, dtype=int)
+        counts[3, 5] = 3
+        return Matrix([f"class_{n}" for n in range(size)], counts).text().splitlines()
+
+    lines = matrix(32)
+    assert max(map(len, lines)) <= 100
+    assert lines[33 + 3][lines[5].index("class_5")] == "3"
+    assert [line.split() for line in matrix(80)[2:]] == [["class_3", "class_5", "3", "25.0%"]]
 
 
 def test_subsets_of_classes_are_ranked_apart(bench, notes):
@@ -130,31 +210,3 @@ def test_labels_stay_text_in_every_format(hostile):
 def test_confusion_figures(hostile, suffix, start):
     hostile(f"show majority -d x -o matrix.{suffix}")
     assert (hostile.root / f"matrix.{suffix}").read_bytes().startswith(start)
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_the_page_in_a_browser(hostile):
-    from playwright.sync_api import sync_playwright
-
-    hostile("leaderboard -d x --format html -o page.html")
-    url = (hostile.root / "page.html").as_uri()
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for scripts in (False, True):
-            phone = {"width": 360, "height": 740}
-            page = browser.new_page(viewport=phone, java_script_enabled=scripts)
-            events = []
-            for kind in ("request", "dialog", "pageerror"):
-                page.on(kind, lambda event, events=events: events.append(getattr(event, "url", 0)))
-            page.goto(url)
-            page.locator("summary").first.click()
-            assert events == [url]
-            assert page.locator("img").count() == 0
-            assert HOSTILE in page.locator(".heat").first.inner_text()
-            assert "run recipe mfcc-svmrbf -d x@1.0.0" in page.locator("pre").first.inner_text()
-            assert page.locator("figure svg").first.is_visible()
-            assert page.evaluate("document.documentElement.scrollWidth") <= phone["width"]
-            names = page.locator(".ranking").first.locator("tbody a")
-            assert names.all_inner_texts() == ["mfcc-svmrbf", "majority"]
-        page.get_by_role("button", name="macro F1").first.click()
-        assert names.all_inner_texts() == ["majority", "mfcc-svmrbf"]

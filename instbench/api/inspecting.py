@@ -4,12 +4,24 @@ from instbench.api.opening import AnyDataset, open_dataset
 from instbench.data.dataset import Dataset
 from instbench.data.ingest import audit as auditing
 from instbench.data.versions import Changes, compare
+from instbench.evaluation.disagreements import likely_mislabelled
+from instbench.evaluation.leaderboard import boards
 from instbench.workspace import DEFAULT_DATASET
 
 
 def audit(dataset: AnyDataset = DEFAULT_DATASET) -> list[auditing.Finding]:
-    """Findings, each with a `kind` and a `message`."""
-    return auditing.audit(open_dataset(dataset))
+    """Findings, each with a `kind` and a `message`. Stored results add the likely mislabelled."""
+    opened = open_dataset(dataset)
+    suspects = [
+        auditing.Finding(
+            "mislabelled",
+            f"{each.clip.name} may be mislabelled: it is marked {each.label or 'with nothing'}, "
+            f"and all {each.out_of} good recipes name it {each.usual_answer}.",
+        )
+        for board in boards(opened)[:1]
+        for each in likely_mislabelled(board)
+    ]
+    return [*auditing.audit(opened), *suspects]
 
 
 def copies(dataset: AnyDataset) -> list[list[str]]:

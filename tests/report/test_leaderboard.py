@@ -52,7 +52,7 @@ def test_where_no_test_is_possible_there_are_no_stars_and_the_table_says_why(ben
 
 
 def test_the_strictest_split_ranks_and_every_figure_names_its_split(bench):
-    header, _, first, second, *_ = bench("leaderboard").out.split("\n\n")[1].splitlines()
+    header, *_ = bench("leaderboard").out.split("\n\n")[1].splitlines()
     assert re.split("  +", header.strip())[2:6] == [
         *("grouped error", "cv error", "grouped macro F1", "grouped balanced error")
     ]

@@ -68,8 +68,9 @@ def test_meaning(protocol: Protocol) -> str:
     opening = f"This is the dataset's official test, of {tested}. " * official
     if protocol.by_group:
         groups = {protocol.dataset.clips[row].group for row in protocol.rows} - {""}
+        examples = " or ".join(sorted(groups)[:2])
         return (
-            f"{opening}Clips from one source form a group, such as {' or '.join(sorted(groups)[:2])}, and "
+            f"{opening}Clips from one source form a group, such as {examples}, and "
             "no model was trained on the groups it is tested on. So this is the error to expect "
             "on a new source."
         )

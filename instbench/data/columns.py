@@ -18,6 +18,7 @@ Kind = Literal["text", "class", "flag", "fold", "seconds"]
 
 # Names with a meaning in some export, which a class or an attribute has in none.
 _MEANINGFUL = ("label", "label2", "start", "end", "license", "credit", "audio")
+_MEANINGFUL += ("cut_from", *(f"{split}_name" for split in SPLITS))
 
 
 def place_columns(clips: Sequence[Clip]) -> Columns:
@@ -71,7 +72,11 @@ def clip_table(dataset: "Dataset", reserved: Iterable[str] = ()) -> ClipTable:
         table.kinds.update(dict.fromkeys(columns, kind))
 
     def add_users(kind: Kind, columns: Columns, prefix: str) -> None:
-        names = free_names(columns, [*table.columns, *_MEANINGFUL, *reserved], prefix)
+        # A reader takes one prefix off, and takes a column of flags for a class.
+        unclear = [name for name in columns if name.startswith(prefix)]
+        if kind == "text" and not named:
+            unclear += [name for name, cells in columns.items() if holds_flags(filter(None, cells))]
+        names = free_names(columns, [*table.columns, *_MEANINGFUL, *reserved, *unclear], prefix)
         add(kind, {names[name]: cells for name, cells in columns.items()})
 
     place = place_columns(clips)
@@ -86,12 +91,7 @@ def clip_table(dataset: "Dataset", reserved: Iterable[str] = ()) -> ClipTable:
         official = dict(enumerate(names))
         add("text", {f"{split}_name": [official.get(fold) for fold in table.columns[split]]})
     add_users("flag", {} if named else labels, "label_")
-    attributes = attribute_columns(clips, dataset.manifest.attributes)
-    if not named:
-        # Beside a column for each class, an attribute of 0s and 1s would be read back as one.
-        flags = {name for name, cells in attributes.items() if holds_flags(filter(None, cells))}
-        attributes = {"attribute_" * (k in flags) + k: cells for k, cells in attributes.items()}
-    add_users("text", attributes, "attribute_")
+    add_users("text", attribute_columns(clips, dataset.manifest.attributes), "attribute_")
     return table
 
 

@@ -20,6 +20,7 @@ from instbench.data.manifest import Manifest, decode_manifest
 from instbench.data.sources import File
 from instbench.data.storage.downloads import Downloader, is_url, without_secrets
 from instbench.data.storage.locations import keep_blocks
+from instbench.data.versions import check_continues, version_key
 from instbench.errors import InstbenchError, UsageError, some
 from instbench.evaluation.protocol import protocol_of
 from instbench.evaluation.results import Result, decode_result, save_result
@@ -200,14 +201,20 @@ class _Bundle:
 
 
 def _check_version(workspace: Workspace, manifest: Manifest) -> None:
-    versions = manifest_store.manifest_files(workspace).get(manifest.header.name, {})
-    if (path := versions.get(manifest.header.version)) and manifest_store.read_manifest(
-        path
-    ) != manifest:
-        raise InstbenchError(
-            f"{manifest} is already here with different contents, and a version is never "
-            "replaced. Import it under another --name."
-        )
+    name, version = manifest.header.name, manifest.header.version
+    manifest_store.check_name_is_free(workspace, name)
+    versions = manifest_store.manifest_files(workspace).get(name, {})
+    if version in versions:
+        if manifest_store.read_manifest(versions[version]) != manifest:
+            raise InstbenchError(
+                f"{manifest} is already here with different contents, and a version is never "
+                "replaced. Import it under another --name."
+            )
+    elif versions:
+        # A dataset may change a good deal over its versions, so the nearest is the one to match.
+        earlier = [each for each in versions if version_key(each) < version_key(version)]
+        nearest = earlier[-1] if earlier else next(iter(versions))
+        check_continues(manifest_store.read_manifest(versions[nearest]), manifest)
 
 
 def _check_space(workspace: Workspace, needed: int) -> None:

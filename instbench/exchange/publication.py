@@ -9,6 +9,7 @@ from typing import Any
 
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 
+from instbench.data.catalogue.entry import entry_with_archives
 from instbench.data.dataset import Dataset
 from instbench.data.storage.downloads import is_url
 from instbench.errors import UsageError
@@ -52,17 +53,20 @@ class Publication:
         credits = sorted({clip.credit for clip in recordings} - {""})
         licences = sorted({clip.license or self.license or _NOT_STATED for clip in recordings})
         terms = {str(term): term for term in map(_licence, licences)}
+        url, creators = self.url, self.creators
+        if entry := entry_with_archives(dataset.workspace, dataset.manifest):
+            url, creators = url or entry.homepage, creators or list(filter(None, [entry.creator]))
         stand_ins = {
-            "the digest as its url (--url)": not self.url,
-            f"{'its credits' if credits else 'nobody'} as creator (--creator)": not self.creators,
+            "the digest as its url (--url)": not url,
+            f"{'its credits' if credits else 'nobody'} as creator (--creator)": not creators,
             "today as its date (--date-published)": not self.date,
             "no licence for some clips (--license)": _NOT_STATED in licences,
         }
         if used := [words for words, applies in stand_ins.items() if applies]:
             log.info("The metadata gives %s.", ", ".join(used))
-        creators = self.creators or credits or [_NOT_STATED]
+        creators = creators or credits or [_NOT_STATED]
         return {
-            "url": self.url or f"urn:sha256:{dataset.digest}",
+            "url": url or f"urn:sha256:{dataset.digest}",
             "creator": [{"@type": "sc:Organization", "name": name} for name in creators],
             "datePublished": self._day(),
             "license": list(terms.values()),

@@ -20,6 +20,7 @@ from instbench.workspace import BUILT_IN, Workspace
 _KEPT = {
     "manifests": "is among the datasets' stored versions and feature tables",
     "recipes": "is among the recipes and plugins",
+    "catalogue": "is among the catalogue's entries",
     "leaderboard/results": "is among the stored results",
     "leaderboard/imported": "is among the stored results",
     "leaderboard/reference": "is among the stored results",
@@ -78,6 +79,7 @@ class Originals:
             **self._kept_folders,
             Path(__file__).parents[2]: "is part of instbench",
             workspace.cache / "audio": _AUDIO,
+            workspace.cache / "archives": _AUDIO,
             embedded_folder(workspace): _AUDIO,
         }
 

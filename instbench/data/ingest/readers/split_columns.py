@@ -36,6 +36,10 @@ def read_splits(
         for column in named(frame.free, split):
             fields[split] = _stored(frame, column, split)
             used += [column] * any(frame.cells[column])
+            if frame.exported and (names := frame.take_named(f"{split}_name")):
+                known = dict(zip(fields[split], names, strict=True))
+                folds_named = range(len(known.keys() - {None}))
+                listing.fold_names[split] = tuple(known.get(n) or str(n) for n in folds_named)
             if names := frame.take_named(f"{split}_name"):
                 by_fold = dict(zip(fields[split], names, strict=True))
                 order = range(len(by_fold.keys() - {None}))

@@ -93,5 +93,5 @@ class Clip(Struct, frozen=True, gc=False):
             license=self.license,
             credit=self.credit,
             parent_only=parent_only,
-            attributes=dict(self.attributes) or None,
+            attributes=dict(self.attributes) if self.attributes else None,
         )

@@ -93,7 +93,7 @@ class Manifest:
         """In the lowest format that can hold it, so that as many colleagues as possible can."""
         rows = [clip.to_row() for clip in self.clips]
         rows += [clip.to_row(parent_only=True) for clip in self.parents_only]
-        rows.sort(key=lambda row: (row.path, *(row.source or {}).values()))
+        rows.sort(key=lambda row: (row.path, *row.source.values()) if row.source else (row.path,))
         header = self.header
         if (
             header.task == _implied_task(self.clips)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
+from msgspec.structs import asdict
+
 from instbench.data.rows import Download, Row
 from instbench.data.sources.base import Disk, Source
 
@@ -27,7 +29,7 @@ class File(Source, frozen=True, gc=False):
         return cls(row.path, row.sha256, *facts, row.origin)
 
     def row_keys(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in self.__struct_fields__}
+        return asdict(self)
 
     @property
     def id(self) -> str:

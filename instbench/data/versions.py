@@ -36,6 +36,8 @@ def match_clips(old: Sequence[Clip], new: Sequence[Clip]) -> list[Clip | None]:
             if found := candidates.get(key(new[row])):
                 matches[row] = found.pop()
         waiting = [row for row in waiting if matches[row] is None]
+        if not waiting:
+            break
         unclaimed = [clip for rest in candidates.values() for clip in reversed(rest)]
     return matches
 

@@ -19,8 +19,9 @@ from instbench.data.storage.downloads import (
     without_secrets,
 )
 from instbench.data.storage.unpacking import is_archive, unpack
+from instbench.data.storage.walking import visible_files
 from instbench.errors import InstbenchError
-from instbench.files import file_stamp, write_file
+from instbench.files import file_stamp, sha256, write_file
 from instbench.progress import log
 from instbench.workspace import Workspace
 
@@ -31,7 +32,14 @@ _USE_ANYWAY = (
 
 
 def unpacked_folder(workspace: Workspace, entry: CatalogueEntry) -> Path:
-    return workspace.cache / "audio" / entry.name
+    """By checksums too, so that a revised entry's files never mix with the old."""
+    checksums = " ".join(sorted(archive.checksum for archive in entry.archives))
+    return workspace.cache / "audio" / f"{entry.name}@{sha256(checksums)[:8]}"
+
+
+def was_unpacked(workspace: Workspace, entry: CatalogueEntry) -> bool:
+    """In this revision of the entry, or another."""
+    return any(workspace.cache.glob(f"audio/{entry.name}@*/.*.json"))
 
 
 def get_unpacked(
@@ -124,12 +132,18 @@ def _local_file(
 def _check_disk(
     workspace: Workspace, entry: CatalogueEntry, new: list[Archive], local: dict[str, Path | None]
 ) -> None:
-    wanted = sum(archive.unpacked_bytes or archive.bytes or 0 for archive in new)
+    folder = unpacked_folder(workspace, entry)
+    sizes = {a.name: a.unpacked_bytes or a.bytes or 0 for a in entry.archives}
+    wanted = sum(sizes[archive.name] for archive in new)
+    if wanted:
+        # What an interrupted fetch unpacked needs no more room.
+        written = sum(os.path.getsize(f"{folder}/{name}") for name in visible_files(folder))
+        wanted = max(0, min(wanted, sum(sizes.values()) - written))
     for archive in entry.archives:
         if archive.name in local and not local[archive.name]:
             arrived = sum(file.stat().st_size for file in _store(workspace, archive).glob("*"))
             wanted += max(0, (archive.bytes or 0) - arrived)
-    if wanted > (free := shutil.disk_usage(unpacked_folder(workspace, entry)).free):
+    if wanted > (free := shutil.disk_usage(folder).free):
         raise InstbenchError(
             f"{entry.name} needs up to {size_text(wanted)} in {workspace.cache}, which has "
             f"{size_text(free)} free. Make room, or set INSTBENCH_CACHE to another disk."

@@ -6,14 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from instbench.audio import AUDIO_SUFFIXES
-from instbench.data.catalogue.archives import get_unpacked
+from instbench.data.catalogue.archives import get_unpacked, was_unpacked
 from instbench.data.catalogue.entry import CatalogueEntry, find_entry, usable_entries
 from instbench.data.catalogue.folder import Folder
 from instbench.data.catalogue.reading import Contents, options_of, read_contents
 from instbench.data.ingest import build
+from instbench.data.ingest.listing import Listing
 from instbench.data.ingest.options import BuildOptions
 from instbench.data.ingest.probes import probe_files
 from instbench.data.manifest import Manifest
+from instbench.data.manifest_store import newest_header
 from instbench.data.rows import Exclusion
 from instbench.data.storage.unpacking import is_archive
 from instbench.errors import InstbenchError, UsageError, some
@@ -21,7 +23,6 @@ from instbench.progress import log
 from instbench.workspace import DEFAULT_DATASET, Workspace
 
 ABSENT = "the publisher lists it, but it was not in the folder"
-# With any of these, the user says herself how her folder is to be read.
 _OWN_READING = ("pattern", "audio", "path_column", "label_column", "group_column", "fold_column")
 
 
@@ -42,7 +43,9 @@ def build_known(
             if path.name in {archive.name for archive in entry.archives}:
                 folder = Folder(get_unpacked(workspace, entry, str(path)))
                 return build_entry(workspace, entry, folder, name, options, checked=True)
-    if os.path.isdir(path) and not any(getattr(options, key) for key in _OWN_READING):
+    if os.path.isdir(path) and not _has_own_reading(
+        workspace, name or path.resolve().name, options
+    ):
         folder = Folder(path)
         if entry := _recognise(folder, entries):
             log.info("%s has the layout of %s, and is read as that.", source, entry.name)
@@ -50,15 +53,24 @@ def build_known(
     return None
 
 
+def _has_own_reading(workspace: Workspace, name: str, options: BuildOptions) -> bool:
+    """Whether the user says how her folder is to be read, now or for the last version."""
+    last = None if options.clear else newest_header(workspace, name)
+    return any(getattr(options, key) or (last and key in last.options) for key in _OWN_READING)
+
+
 def _build_named(
     workspace: Workspace, entry: CatalogueEntry, name: str | None, options: BuildOptions
 ) -> Manifest:
-    if entry.archives:
+    if not entry.archives:
+        return build_entry(workspace, entry, None, name, options)
+    if not was_unpacked(workspace, entry):
         raise UsageError(
             f"{entry.name} is built from its audio. Give its folder, or run: "
             f"instbench fetch -d {entry.name}"
         )
-    return build_entry(workspace, entry, None, name, options)
+    folder = Folder(get_unpacked(workspace, entry, None))
+    return build_entry(workspace, entry, folder, name, options, checked=True)
 
 
 def _recognise(folder: Folder, entries: list[CatalogueEntry]) -> CatalogueEntry | None:
@@ -91,22 +103,27 @@ def build_entry(
     checked: bool = False,
 ) -> Manifest:
     """`checked` says that the folder came from archives that matched their checksums."""
-    options = options_of(entry, options)
-    contents = read_contents(workspace, entry, folder, options)
-    if not (contents.listing.entries or contents.listing.problems):
-        raise InstbenchError(
-            f"{folder.root if folder else entry.source} has no clip of {entry.name}."
-        )
-    if folder and (shortfall := contents.shortfall(entry)):
-        name = _name_for_part(entry, folder, contents, name, checked or options.skip_bad)
-        log.warning("%s holds only %s, so figures on it aren't comparable.", name, shortfall)
-        if options.skip_bad:
-            contents.listing.problems += [Exclusion(path, ABSENT) for path in contents.absent]
-    if folder and _has_only_the_publishers_faults(workspace, contents, checked):
-        options = replace(options, skip_bad=True)
-    manifest = build.build_manifest(
-        workspace, name or entry.name, lambda _: contents.listing, options
-    )
+    options = stated = options_of(entry, options)
+    contents = read_contents(workspace, entry, folder, stated) if folder else None
+    if folder and contents:
+        if not (contents.listing.entries or contents.listing.problems):
+            raise InstbenchError(
+                f"{folder.root} has no clip of {entry.name}. Give the folder of its audio."
+            )
+        if shortfall := contents.shortfall(entry):
+            name = _name_for_part(entry, folder, contents, name, checked or options.skip_bad)
+            log.warning("%s holds only %s, so its figures aren't comparable.", name, shortfall)
+            if options.skip_bad:
+                contents.listing.problems += [Exclusion(path, ABSENT) for path in contents.absent]
+        if _has_only_the_publishers_faults(workspace, contents, checked):
+            options = replace(options, skip_bad=True)
+
+    def read(inherited: BuildOptions) -> Listing:
+        if contents and (entry.reader or inherited.recorded() == stated.recorded()):
+            return contents.listing
+        return read_contents(workspace, entry, folder, inherited).listing
+
+    manifest = build.build_manifest(workspace, name or entry.name, read, options)
     if (
         entry.digest
         and manifest.header.name == entry.name

@@ -33,7 +33,9 @@ def fetch_named(workspace: Workspace, reference: str, mirror: str | None) -> Fet
     _check_mirror(mirror)
     own = _folder_to_use(workspace, entry, mirror)
     folder = own or Folder(get_unpacked(workspace, entry, mirror))
-    manifest = build_entry(workspace, entry, folder, entry.name, BuildOptions(), checked=not own)
+    # The folds of an earlier part would give the whole another digest than it has elsewhere.
+    options = BuildOptions(resplit=bool(manifest))
+    manifest = build_entry(workspace, entry, folder, entry.name, options, checked=not own)
     log.info("Built %s: %s.", manifest, count(len(manifest.clips), "clip"))
     if entry.citation:
         log.info("Please cite: %s", " ".join(entry.citation.split()))

@@ -34,7 +34,7 @@ class Contents:
 
 def options_of(entry: CatalogueEntry, given: BuildOptions) -> BuildOptions:
     """The entry's build options, under those that the user gave."""
-    kinds = get_type_hints(BuildOptions) | {"audio": str, "aliases": str}
+    kinds = get_type_hints(BuildOptions) | {"audio": str, "aliases": str | dict[str, str]}
     where = Path(entry.folder, f"{entry.name}.toml")
     stated: dict[str, Any] = {}
     for written, value in entry.options.items():
@@ -44,7 +44,7 @@ def options_of(entry: CatalogueEntry, given: BuildOptions) -> BuildOptions:
             stated[key] = msgspec.convert(value, kinds[key], strict=False)
         except msgspec.ValidationError as error:
             raise InstbenchError(f"{where}: the option {written} is wrong: {error}.") from None
-    if "aliases" in stated:
+    if isinstance(stated.get("aliases"), str):
         stated["aliases"] = Path(entry.folder, stated["aliases"])
     return replace(given, **{k: v for k, v in stated.items() if _is_unset(getattr(given, k))})
 

@@ -73,7 +73,9 @@ def _write(content: IO[bytes], target: Path) -> None:
 
 def _tar(file: Path, _name: str) -> Generator[_Member, None, None]:
     with tarfile.open(file) as archive:
-        for member in archive:
+        while member := archive.next():
+            # tarfile would keep every header, and NSynth has 300,000.
+            archive.members.clear()  # type: ignore[attr-defined]
             if not member.isdir():
                 content = archive.extractfile(member) if member.isfile() else None
                 yield member.name, member.size, content

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from instbench.cache import CacheFile
 from instbench.data import manifest_store
-from instbench.data.catalogue.entry import entry_files
+from instbench.data.catalogue.entry import entry_with_archives
 from instbench.data.manifest import Manifest
 from instbench.data.sources import File
 from instbench.data.storage.locations import Locator, remember
@@ -31,8 +31,7 @@ class Verification:
 
 
 def how_to_get_audio(manifest: Manifest) -> str:
-    in_catalogue = manifest.header.lineage[-1] in entry_files(Workspace())
-    if in_catalogue or all(file.origin for file in manifest.files):
+    if all(file.origin for file in manifest.files) or entry_with_archives(Workspace(), manifest):
         return f"Get it with: instbench fetch -d {manifest}"
     return f"If you have it, say where: instbench verify -d {manifest} --audio FOLDER"
 

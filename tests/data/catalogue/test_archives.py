@@ -185,6 +185,8 @@ def test_the_manuals_entries_work(bench):
         bench("fetch --mirror . -d", name)
         clips = bench.splits(name).values()
         assert sorted(f"{c['path']},{c['label']},{c['group']}" for c in clips) == rows
+    bench.write("catalogue/horns.toml", entry.replace("[options]", "[options]\nfolds = 3"))
+    assert bench.json("build-manifest horns")["version"] == "2.0.0"
     bench.write("catalogue/typo.toml", entry.replace("label_column", "label_colum"))
     assert "Did you mean 'label_column'" in bench("fetch --mirror . -d typo", status=1).err
     bench.write("catalogue/read.py", "def read(folder): 1 / 0")

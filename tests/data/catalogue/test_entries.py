@@ -47,9 +47,10 @@ def test_an_entry_goes_from_fetch_to_a_leaderboard(bench, colleague, published, 
     assert header["official"] == official
     assert (header["task"] == "multilabel") == (name in ("irmas", "openmic"))
 
-    ran = bench.json("run recipe mfcc-logistic -d", name)
+    bench.write("recipes/quick.toml", 'features = "peaks10"\nmodel = "knn"')
+    ran = bench.json("run recipe quick -d", name)
     assert [result["split"] for result in ran][:: len(ran) - 1] == [[*official, "cv"][0], "grouped"]
-    assert {row["recipe"] for row in bench.json("leaderboard -d", name)} == {"mfcc-logistic"}
+    assert {row["recipe"] for row in bench.json("leaderboard -d", name)} == {"quick"}
     assert [n for n, entry in listed(bench).items() if entry["here"]] == [name]
 
     # Elsewhere, with the true entry, from a folder at another depth.
@@ -92,7 +93,8 @@ def test_a_part_does_not_take_the_name_of_the_whole(bench, published):
     excluded = bench.json("build-manifest mine --name nsynth-test --skip-bad")["excluded"]
     assert [gap["path"] for gap in excluded] == [lost]
     bench("fetch -d nsynth-test --mirror", dataset.files)
-    assert sorted(instbench.open_dataset("nsynth-test").paths) == sorted(dataset.expected)
+    whole = instbench.build_manifest(dataset.unpacked, "whole")
+    assert instbench.open_dataset("nsynth-test").digest == whole.digest
 
 
 def test_a_folder_with_other_audio_or_its_own_options_is_read_as_any_other(bench, published):
@@ -104,6 +106,7 @@ def test_a_folder_with_other_audio_or_its_own_options_is_read_as_any_other(bench
     )
     own = bench.json("build-manifest IRMAS-TrainingData --name own --pattern", "(?P<label>^...)/")
     assert set(own["classes"]) == {"cel", "voi"}
+    assert bench.json("build-manifest IRMAS-TrainingData --name own") == own
     known = bench.json("build-manifest IRMAS-TrainingData")
     assert (set(known["classes"]), known["official"]) == ({"cello", "voice"}, [])
     write_notes(bench.root / "IRMAS-TrainingData", {"low": 4})

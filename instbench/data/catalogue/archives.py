@@ -14,6 +14,7 @@ from instbench.data.catalogue.entry import Archive, CatalogueEntry, size_text
 from instbench.data.storage.downloads import (
     Downloader,
     DownloadError,
+    TooLarge,
     WrongChecksum,
     is_url,
     without_secrets,
@@ -163,8 +164,12 @@ def _download(
         with FileLock(store / ".lock"):
             downloader = Downloader(stated or shutil.disk_usage(store).free)
             return downloader.get_large(url, store / archive.name, archive.checksum)
-    except WrongChecksum as error:
-        raise InstbenchError(f"{error}, and was deleted. {_USE_ANYWAY}") from None
+    except (WrongChecksum, TooLarge) as error:
+        fault = "it is too large" if isinstance(error, TooLarge) else "its checksum differs"
+        raise InstbenchError(
+            f"{without_secrets(url)} is not the publisher's {archive.name}: {fault}. It was not "
+            f"kept. {_USE_ANYWAY}"
+        ) from None
     except DownloadError as error:
         raise InstbenchError(
             f"{str(error).rstrip('.')}. Fetch again to go on from what has arrived, or give a "

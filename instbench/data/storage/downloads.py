@@ -39,6 +39,10 @@ class WrongChecksum(DownloadError):
     pass
 
 
+class TooLarge(DownloadError):
+    pass
+
+
 def is_url(text: str) -> bool:
     return bool(re.match(r"https?://", text, re.IGNORECASE))
 
@@ -192,7 +196,7 @@ class Downloader:
     def _check_size(self, url: str, size: int) -> None:
         if size > self._limit_bytes:
             limit = f"{self._limit_bytes >> 20:,} MiB"
-            raise DownloadError(f"{without_secrets(url)} is over the limit of {limit}")
+            raise TooLarge(f"{without_secrets(url)} is over the limit of {limit}")
 
 
 def _host(url: str) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 from instbench.audio import MAX_FILE_BYTES, AudioError, cut_to_wav, read_file
@@ -60,8 +61,8 @@ def fetch(workspace: Workspace, manifest: Manifest, mirror: str | None = None) -
     downloader = Downloader(MAX_FILE_BYTES)
 
     def download(url: str, checksum: str | None = None) -> bytes:
-        with scratch_folder(workspace.cache) as scratch:
-            return downloader.get(url, scratch, checksum).read_bytes()
+        with TemporaryDirectory(dir=scratch) as own:
+            return downloader.get(url, Path(own), checksum).read_bytes()
 
     def get(clip: File) -> str | None:
         try:
@@ -75,6 +76,7 @@ def fetch(workspace: Workspace, manifest: Manifest, mirror: str | None = None) -
     failed = {}
     local = bool(mirror) and not is_url(mirror or "")
     with (
+        scratch_folder(workspace.cache) as scratch,
         workers(None if local else CONNECTIONS),
         progress_bar("Fetching", len(clips), "clips") as bar,
     ):

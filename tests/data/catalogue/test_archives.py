@@ -130,6 +130,14 @@ def test_another_archive_is_refused_with_the_way_to_use_it(bench, dataset):
     assert not [*bench.cache.glob("a*/*/[!.]*"), *bench.root.glob("manifests")]
 
 
+def test_an_archive_over_its_stated_size_is_not_downloaded(bench, dataset):
+    bench.write(ARCHIVE, bytes(10**6))
+    with offer(bench.root) as (url, _):
+        dataset.add_entry(bench, url)
+        assert "too large" in bench("fetch -d", NAME, status=1).err
+    assert not any(path.stat().st_size for path in bench.cache.glob("archives/*/*"))
+
+
 def test_a_full_disk_is_found_before_any_download(bench, monkeypatch):
     usage = shutil.disk_usage(".")._replace(free=30 * 10**9)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)

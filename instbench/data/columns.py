@@ -17,8 +17,8 @@ Columns = dict[str, list[Any]]
 Kind = Literal["text", "class", "flag", "fold", "seconds"]
 
 # Names with a meaning in some export, which a class or an attribute has in none.
-_MEANINGFUL = ("label", "label2", "start", "end", "license", "credit", "audio")
-_MEANINGFUL += ("cut_from", *(f"{split}_name" for split in SPLITS))
+_MEANINGFUL = ["label", "label2", "start", "end", "cut_from", "license", "credit", "audio"]
+_MEANINGFUL += [f"{split}_name" for split in SPLITS]
 
 
 def place_columns(clips: Sequence[Clip]) -> Columns:

@@ -124,5 +124,8 @@ def _compression(name: str, content: bytes) -> int:
     if name.endswith(".npy"):
         return zipfile.ZIP_STORED
     # Segments, or a baseline's answers, can shrink so far that the bundle would pass for a bomb.
-    too_far = len(content) > MAX_EXPANSION * len(zlib.compress(content, wbits=-15))
-    return zipfile.ZIP_STORED if too_far else zipfile.ZIP_DEFLATED
+    trial, least = zlib.compressobj(wbits=-15), len(content) / MAX_EXPANSION
+    for start in range(0, len(content), MiB):
+        if (least := least - len(trial.compress(content[start : start + MiB]))) <= 0:
+            return zipfile.ZIP_DEFLATED
+    return zipfile.ZIP_DEFLATED if len(trial.flush()) >= least else zipfile.ZIP_STORED

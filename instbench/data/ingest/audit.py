@@ -218,4 +218,5 @@ def _levels(dataset: Dataset) -> Iterator[Finding]:
         for warning in probe.warnings:
             affected["audio", warning].append(path)
     for (kind, fault), paths in affected.items():
-        yield Finding(kind, f"{count(len(paths), 'file')}: {fault} ({some(paths)}).")
+        number = count(len(paths), "file" if cut else "clip")
+        yield Finding(kind, f"{number}: {fault} ({some(paths)}).")

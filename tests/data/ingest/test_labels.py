@@ -1,6 +1,7 @@
 from itertools import combinations
 
 import pytest
+from support import write_notes
 
 from instbench.data.dataset import Dataset
 from instbench.data.ingest.audit import audit
@@ -122,3 +123,15 @@ def test_only_names_of_one_thing_look_alike():
     alike = "hi-hat,hihat;trumpet,trumpets;tormbone,trombone;sax,saxophone;bass_drum,drum bass"
     for pair in alike.split(";"):
         assert lookalikes(pair.split(",")) == [tuple(pair.split(","))]
+
+
+def test_aliases_tell_case_apart_on_a_second_test_set(bench):
+    write_notes(bench.root / "a", {"CM7": 3, "minor": 3})
+    write_notes(bench.root / "b", {"major": 3, "minor": 3}, first=50)
+    rows = [f"{p.relative_to(bench.root)},{p.parent.name}" for p in bench.root.glob("a/*/*")]
+    bench.write("a.csv", "\n".join(["path,label", *rows]).replace(",minor", ",Cm7"))
+    bench("build-manifest a.csv --letter-case keep")
+    bench("build-manifest b")
+    aliases = bench.write("aliases.csv", "CM7,major\nCm7,minor")
+    (result,) = bench.json("run recipe majority -d a --test-on b --aliases", aliases)
+    assert (result["clips"], result["error"]) == (6, 0.5)

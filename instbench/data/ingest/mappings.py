@@ -6,7 +6,13 @@ import tomllib
 from collections.abc import Callable
 from pathlib import Path
 
-from instbench.data.ingest.table_formats import RECORDS, UNKNOWN, cell_text
+from instbench.data.ingest.table_formats import (
+    RECORDS,
+    UNCLEAR_NUMBER,
+    UNKNOWN,
+    cell_text,
+    unclear_numbers,
+)
 from instbench.data.ingest.tables import Role, find_table, rows_of_any_separator
 from instbench.data.labels import label_key, tidy
 from instbench.errors import InstbenchError
@@ -88,7 +94,12 @@ def read_aliases(path: Path, key_of: Callable[[str], str] = label_key) -> dict[s
 def read_shares(path: Path) -> dict[str, float]:
     """A weight for each label, in any unit."""
     shares: dict[str, float] = {}
-    for label, text in _read_mapping(path, _CLASS, _SHARE):
+    rows = _read_mapping(path, _CLASS, _SHARE)
+    if rows and label_key(rows[-1][0]) in ("total", "sum"):
+        del rows[-1]
+    for text in sorted(unclear_numbers(text for _, text in rows)):
+        raise InstbenchError(f"{path} has the share {text!r}. {UNCLEAR_NUMBER}")
+    for label, text in rows:
         number = re.fullmatch(r"((?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?)\s*(%?)", text)
         if number is None or label_key(label) in map(label_key, shares):
             raise InstbenchError(f"{path}: {label!r} needs one number, 0 or more, not {text!r}.")

@@ -13,6 +13,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 RECORDS = (".json", ".jsonl", ".ndjson", ".parquet")
 # What people and programs write for a value that they lack, in lower case.
 UNKNOWN = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "?"})
+UNCLEAR_NUMBER = "That could mark decimals or thousands. Write 1.25 or 1250."
 _MOST_CELLS = 50_000_000
 
 # A row's line number, and its cells.
@@ -50,24 +51,39 @@ def cell_text(value: Any) -> str:
 
 
 def plain(cell: str) -> str:
-    """Spreadsheets and pandas write 3 as 3.0 or 3,00."""
+    """Spreadsheets and pandas write 3 as 3.0 or 3,00, and numpy as 3.000e+00."""
+    if cell[-3:-1] == "+0" and re.fullmatch(r"[0-9](?:\.[0-9]+)?[eE]\+0[0-9]", cell):
+        return cell_text(float(cell))
     whole = cell.endswith("0") and re.fullmatch(r"(-?[0-9]+)(?:\.0+|,00?)", cell)
     return whole[1] if whole else cell
+
+
+def unclear_numbers(cells: Iterable[str]) -> set[str]:
+    """Those such as 1,250 or 1.250, where the other cells don't show that the mark is decimal."""
+    numbers = set(cells) - {"", "0"}
+    unclear = set()
+    for mark in ",.":
+        marked = {cell for cell in numbers if mark in cell}
+        doubtful = {c for c in marked if re.fullmatch(f"[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}", c)}
+        # A point is doubted only beside a decimal comma.
+        if marked == doubtful and any(mark == "," or "," in cell for cell in numbers - marked):
+            unclear |= doubtful
+    return unclear
 
 
 def read_sheets(path: Path) -> dict[str, list[Line]]:
     """Each sheet's rows that aren't empty. A cell merged downwards fills its rows."""
     from python_calamine import CalamineError, CalamineWorkbook
 
-    sheets = {}
+    sheets, merges = {}, path.suffix.lower() != ".ods"
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         for name in book.sheet_names:
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
             _check_cells(path, sheet.total_height * sheet.total_width)
             rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-            for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
                 for row in rows[top + 1 : bottom + 1]:
                     row[left : left + 1] = rows[top][left : left + 1]
             sheets[name] = [(line, cells) for line, cells in enumerate(rows, 1) if any(cells)]

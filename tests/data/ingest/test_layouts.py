@@ -85,6 +85,7 @@ def test_classes_that_sound_like_sides(read):
         ({"few.csv": HALF}, "a/1.wav a/2.wav a/3.wav b/4.wav b/5.wav", "Only 2 of the 5"),
         ({"labels.csv": HALF.encode("utf-16")}, "a/1.wav b/2.wav", "UTF-8"),
         ({"metadata.csv": "file,genre\n1,pop\n2,rock"}, "a/1.wav b/2.wav", "'genre'"),
+        ({"metadata.csv": HALF, "1.txt": "0\t1\tx"}, "1.wav 2.wav", "Both metadata.csv and"),
         ({"1.txt": "0\t1\tx\n2\tsoon\ty"}, "1.wav", "1.txt, line 2"),
     ],
 )
@@ -148,6 +149,12 @@ def test_label_tracks(read):
     ]
     assert [problem.path for problem in listing.problems] == ["2.wav#4.0", "4.wav"]
     assert listing.account["passed over"] == "1 other file (.txt)"
+
+
+def test_a_table_gives_groups_to_tracks_and_no_local_path_to_the_manifest(read):
+    texts = {"takes.csv": "file,player,copy_of\n1,ann,/home/ann/1.wav", "1.txt": "0\t1\tx"}
+    listing = read(".", texts, "1.wav")
+    assert stated(listing, "labels", "end", "group", "attributes") == [(("x",), 1, "ann", None)]
 
 
 def test_a_pattern_gives_attributes_and_splits(read):

@@ -115,6 +115,7 @@ def test_times_by_choice_and_times_that_are_attributes(table):
         ("label,start,end|a,x,1,soon", "line 2: the column 'end' has 'soon'"),
         ("label,start,end|a,x,0:00:01:12,3", "0:00:01:12"),
         ('label,start,end|a,x,990,"1,250"|b,x,3,8', "decimals or thousands"),
+        ("label,start,end|a,x,1,2|a,x,,4", "line 3: the column 'start' is blank"),
         ("label,start_frame,end_frame|a,x,1,9", "counts frames"),
         ("label,onset|a,x,1|a,y,2", "--end-column"),
         ("label,split|a,x,train|b,x,test|c,x,tets", "line 4: the column 'split' has 'tets'"),
@@ -162,7 +163,7 @@ def test_validation_trains_unless_it_would_leak_the_test_s_groups(table, player,
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("t.csv", "file,flute,oboe,tuba\na,1,1,1\nb,0,1.0,0\nc,0,0,0"),
+        ("t.csv", "file,flute,oboe,tuba\na,1,1,1\nb,0e+00,1.000e+00,0.0\nc,0,0,0"),
         ("t.csv", "file,flute,oboe,tuba\na,TRUE,TRUE,TRUE\nb,FALSE,TRUE,FALSE\nc,no,no,no"),
         ("t.csv", "file,flute,oboe,tuba\na,x,x,x\nb,,x,\nc,,,"),
         ("t.csv", "file,Label 1,Label 2,Label 3\na,flute,oboe,tuba\nb,oboe,-,\nc,,,"),
@@ -180,7 +181,7 @@ def test_many_labels(table, name, text):
     "text",
     [
         "file,oboe,tuba\na,1,0\nb,,1\nc,0,NaN",
-        "file,instrument,relevance\na,oboe,0.5\na,tuba,0.17\nb,tuba,1.0\nc,oboe,0",
+        "file,instrument,relevance\na,oboe,0.5\na,tuba,1.7E-01\nb,tuba,1.0\nc,oboe,0",
         "file,label,present\na,oboe,yes\na,tuba,no\nb,tuba,yes\nb,oboe,\nc,oboe,no",
     ],
 )
@@ -240,6 +241,16 @@ def test_a_cell_never_takes_another_row_s_file(read, cell, reason):
 def test_a_blank_share_is_an_error_on_any_row(bench, name, text):
     with pytest.raises(InstbenchError, match="oboe"):
         read_shares(bench.write(name, text))
+
+
+def test_shares_with_thousands_or_a_total(bench):
+    assert read_shares(bench.write("p.csv", "a;0,250\nb;1,200\nTotal;1,450")) == {
+        "a": 0.25,
+        "b": 1.2,
+    }
+    for text in ("a;30\nb;1,200", "a;0,5\nb;1.200"):
+        with pytest.raises(InstbenchError, match="thousands"):
+            read_shares(bench.write("p.csv", text))
 
 
 def test_aliases_and_shares_in_any_form_of_table(bench):

@@ -9,6 +9,7 @@ import msgspec
 
 from instbench.data.ingest.listing import Entry, Listing
 from instbench.data.ingest.options import BuildOptions
+from instbench.data.ingest.readers.finding import is_audio, public_name, written_path
 from instbench.data.ingest.readers.frame import ATTRIBUTE_PREFIX, Frame, all_plain
 from instbench.data.ingest.readers.group_columns import read_groups
 from instbench.data.ingest.readers.label_columns import no_labels, read_labels
@@ -78,13 +79,14 @@ def describe(
 
 
 def _attributes(frame: Frame) -> dict[str, list[str]]:
-    """The columns that are left, other than features and pandas' row numbers."""
+    """The columns that are left, other than features, local paths and pandas' row numbers."""
     left = [
         column
         for column, name in enumerate(frame.names)
         if column not in frame.taken
         and not re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__", name)
-        and any(frame.cells[column])
+        and (first := next(filter(None, frame.cells[column]), ""))
+        and not (is_audio(first) and public_name(written_path(first)) != written_path(first))
     ]
     fractions = {
         column

@@ -41,10 +41,11 @@ def list_folder(root: Path, options: BuildOptions) -> Listing:
     if listing is None:
         _refuse_columns(root, others, options)
         listing = _list_files(root, audio, broken)
-    if "labels" not in listing.account:
+    from_table = "labels" in listing.account
+    if not from_table:
         _take_class_folders(listing)
-        if not listing.documents:
-            take_tracks(listing, root, others)
+    if "times" not in listing.account and options.start_column != NO_COLUMN:
+        take_tracks(listing, root, others, from_table)
     if not pattern_gives(options.pattern, "label"):
         _check_labels(root, listing, others)
     if options.fold_column != NO_COLUMN:

@@ -14,7 +14,7 @@ from instbench.data.ingest.readers.embedded import audio_column, distinct_names,
 from instbench.data.ingest.readers.folder import audio_files
 from instbench.data.ingest.readers.frame import NO_COLUMN, Frame
 from instbench.data.ingest.readers.official import FOLD_NAME, note, part_named
-from instbench.data.ingest.readers.table import list_frame
+from instbench.data.ingest.readers.table import list_frame, usual_starts
 from instbench.data.ingest.readers.time_columns import names_times
 from instbench.data.ingest.tables import TABLE_SUFFIXES, named
 from instbench.data.rows import Exclusion
@@ -76,7 +76,7 @@ def list_huggingface(workspace: Workspace, source: str, options: BuildOptions) -
         listing.root = embedded_folder(workspace)
     else:
         folder = path.parent if path.is_file() else path
-        starts = [folder, folder / "audio", Path.cwd(), *known_roots(workspace)]
+        starts = [*usual_starts(folder), Path.cwd(), *known_roots(workspace)]
         listing = list_frame(frame, options, starts, [folder], [], parts)
     if parts:
         note(listing, f"the splits {some(splits)}")

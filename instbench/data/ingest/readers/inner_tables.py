@@ -14,7 +14,7 @@ from instbench.data.ingest.readers.describing import describe
 from instbench.data.ingest.readers.finding import Finder, Found, stem_key, written_path
 from instbench.data.ingest.readers.frame import Frame
 from instbench.data.ingest.readers.group_columns import GROUP_ROLES
-from instbench.data.ingest.readers.label_columns import LABEL, flag_columns
+from instbench.data.ingest.readers.label_columns import LABEL, flag_columns, no_labels
 from instbench.data.ingest.readers.official import note, part_named
 from instbench.data.ingest.readers.pattern import pattern_gives
 from instbench.data.ingest.readers.split_columns import SPLIT_ROLES
@@ -76,7 +76,11 @@ def list_inner_tables(
     if not all(parts.values()) or len(set(parts.values())) < 2:
         parts = dict.fromkeys(parts, "")
     by_row = [parts[table.name] for table in tables for _ in table.cells]
-    listing = describe(frame, cells, options, by_row, needs_labels=is_declared)
+    listing = describe(frame, cells, options, by_row, needs_labels=False)
+    # A column that wasn't recognised may be the label, which the folders must not replace.
+    unread = is_declared and any(entry.attributes for entry in listing.entries)
+    if unread and "labels" not in listing.account and not options.pattern:
+        raise no_labels(frame)
     found = [table.found for table in tables for _ in table.cells]
     attach_files(listing, frame, found, cells, os.path.abspath(options.audio or root))
     listing.documents = [root / table.name for table in tables]

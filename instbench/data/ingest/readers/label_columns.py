@@ -138,7 +138,7 @@ def _items(cell: str) -> tuple[str, ...]:
 
 
 def _relevance(cell: str) -> bool | None:
-    if not re.fullmatch(r"0?[.,][0-9]+", cell):
+    if not re.fullmatch(r"0?[.,][0-9]+|[0-9](?:\.[0-9]+)?[eE]-[0-9]+", cell):
         return read_flag(cell)
     return float(cell.replace(",", ".")) >= 0.5
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from instbench.data.ingest.options import BuildOptions
 from instbench.data.ingest.readers.frame import NO_COLUMN, Frame
-from instbench.data.ingest.table_formats import UNKNOWN
+from instbench.data.ingest.table_formats import UNCLEAR_NUMBER, UNKNOWN, unclear_numbers
 from instbench.data.ingest.tables import Role, named, words_of
 from instbench.errors import InstbenchError
 
@@ -72,6 +72,14 @@ def read_times(frame: Frame, options: BuildOptions, paths: Sequence[str]) -> Tim
     else:
         pairs = zip(starts, times[length], strict=True)
         ends = [None if lasts is None else (begins or 0) + lasts for begins, lasts in pairs]
+    if (
+        start is not None
+        and (
+            halves := [row for row, end_time in enumerate(ends) if end_time and starts[row] is None]
+        )
+        and end is not None
+    ):
+        raise frame.refusal(start, halves, "A row with an end needs its start, even if that is 0.")
     starts = [0.0 if a is None and b is not None else a for a, b in zip(starts, ends, strict=True)]
     return Times(starts, ends, frame.title(*used)) if set(starts) != {None} else None
 
@@ -117,7 +125,9 @@ def names_times(header: Sequence[str]) -> bool:
 
 def _read(frame: Frame, column: int) -> list[float | None]:
     unit = _parts(frame.names[column])[1]
-    _check_commas(frame, column)
+    if unclear := unclear_numbers(frame.cells[column]):
+        rows = [row for row, cell in enumerate(frame.cells[column]) if cell in unclear]
+        raise frame.refusal(column, rows, UNCLEAR_NUMBER)
     times = frame.converted(
         column,
         lambda cell: None if cell.casefold() in UNKNOWN else seconds(cell, _UNITS[unit] or 1),
@@ -140,17 +150,3 @@ def _rate(cell: str) -> float:
     if not (rate := float(cell)) >= 1000:
         raise ValueError(cell)
     return rate
-
-
-def _check_commas(frame: Frame, column: int) -> None:
-    """`1,250` is read as a decimal only where the column's other cells bear that out."""
-    cells = frame.cells[column]
-    commas = {cell for cell in cells if "," in cell}
-    if not commas or not all(re.fullmatch("[1-9][0-9]{0,2},[0-9]{3}", cell) for cell in commas):
-        return
-    if set(cells) - commas - {"", "0"}:
-        raise frame.refusal(
-            column,
-            [row for row, cell in enumerate(cells) if cell in commas],
-            "Its comma could mark decimals or thousands. Write 1.25 or 1250.",
-        )

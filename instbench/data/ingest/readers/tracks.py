@@ -33,7 +33,7 @@ def _beside(listing: Listing, others: Sequence[str]) -> dict[str, str]:
     }
 
 
-def take_tracks(listing: Listing, root: Path, others: Sequence[str]) -> None:
+def take_tracks(listing: Listing, root: Path, others: Sequence[str], from_table: bool) -> None:
     """Replace each file that has a track by its regions. Bare labels are a last resort."""
     texts = _beside(listing, others)
     if not texts:
@@ -44,6 +44,11 @@ def take_tracks(listing: Listing, root: Path, others: Sequence[str]) -> None:
         path = root / texts[entry.path] if entry.path in texts else None
         rows = _rows(path) if path else []
         if path and any(map(_is_region, rows)):
+            if from_table:
+                raise InstbenchError(
+                    f"Both {listing.documents[0]} and the track {path} label {entry.path}. Give "
+                    "the table as the source or, to use the tracks, move it out of the folder."
+                )
             entries += _regions(entry, path, rows, listing.problems)
             tracks.append(path)
         elif path and rows and not labelled and all(map(_is_label, rows)):

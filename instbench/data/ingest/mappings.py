@@ -31,7 +31,8 @@ def _read_table(path: Path, key: Role, value: Role) -> list[tuple[str, str]]:
         return [(cells[first], cells[second]) for _, cells in table.rows]
     if path.suffix.lower() in RECORDS:
         raise InstbenchError(f"{path} needs the columns {key.name} and {value.name}.")
-    rows = rows_of_any_separator(path, ",;\t|=")
+    # The comma comes last, as it may be a decimal one.
+    rows = rows_of_any_separator(path, "\t;|=,")
     # A title can't be told from a first label that lacks its share, unless a header follows it.
     titles = next((row for row, (_, cells) in enumerate(rows) if len(cells) > 1), 0)
     if value is not _SHARE or (rows and _is_heading(rows[titles][1][-1])):

@@ -36,6 +36,8 @@ def _own_words(dataset: Dataset) -> list[str]:
         # What an entry says of its splits and groups may not hold for a dataset derived from it.
         if not (texts or dataset.manifest.header.derived_from):
             texts = [entry.card, entry.leaks]
+        if entry.clips and (files := len(dataset.manifest.files)) < entry.clips:
+            texts.append(f"It uses {files:,} of the {entry.clips:,} files of {entry.name}.")
         texts += [entry.restrictions, entry.citation and f"Please cite: {entry.citation}"]
         texts += [entry.homepage and f"The audio is from {entry.homepage}"]
     return texts

@@ -76,12 +76,6 @@ class Locator:
     def existing(self, clip: File) -> list[str]:
         return [file for file in self.candidates(clip) if os.path.isfile(file)]
 
-    def folder_of(self, clip: File) -> Path:
-        """The dataset folder that holds a clip which is known to be here."""
-        file = self.existing(clip)[0]
-        roots = [*self.remembered, self.downloads, self.embedded]
-        return Path(next(root for root in roots if file.startswith(f"{root}/")))
-
 
 def portable(workspace: Workspace, path: Path) -> str:
     """A path to note down. What is inside the workspace moves with it."""

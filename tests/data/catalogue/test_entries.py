@@ -11,6 +11,7 @@ from publishers import ENTRIES, LAYOUTS, PUBLIC, offer
 from support import REPOSITORY, SHARED, needs_shared, write_notes
 
 import instbench
+from instbench.data.card import description
 from instbench.data.catalogue.entry import read_entry
 from instbench.data.catalogue.folder import Folder
 from instbench.data.catalogue.reading import read_contents
@@ -90,6 +91,10 @@ def test_a_part_does_not_take_the_name_of_the_whole(bench, published):
         assert lost in error
         assert "instbench build-manifest" in error
     assert bench.json("build-manifest mine")["name"] == "nsynth-test-part"
+    card = description(instbench.open_dataset("nsynth-test-part"))
+    whole = len(dataset.expected)
+    assert f"It uses {whole - 1} of the {whole} files of nsynth-test." in card
+    assert any(paragraph.startswith("Please cite: Engel") for paragraph in card)
     excluded = bench.json("build-manifest mine --name nsynth-test --skip-bad")["excluded"]
     assert [gap["path"] for gap in excluded] == [lost]
     bench("fetch -d nsynth-test --mirror", dataset.files)

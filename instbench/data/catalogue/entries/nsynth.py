@@ -1,6 +1,8 @@
 """NSynth: each part has an examples.json, with its notes in audio/."""
 
 import re
+import sys
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -13,6 +15,7 @@ from instbench.errors import InstbenchError
 
 # valid has the instruments of test, so it must not train a model that is scored on test.
 _SIDES: dict[str, Side] = {"train": "train", "valid": "unused", "test": "test"}
+_ATTRIBUTES = ("part", "source", "pitch", "velocity", "qualities")
 _PARTS_BY_SIZE = {289_205: "train", 12_678: "valid", 4_096: "test"}
 
 
@@ -39,7 +42,7 @@ def read(folder: Folder, parts: tuple[str, ...] = tuple(_SIDES)) -> Listing:
         "labels": "instrument_family_str",
         "groups": "instrument_str",
         "splits": "holdout is the official train and test parts; valid is on neither side",
-        "attributes": "part, source, pitch, velocity, qualities",
+        "attributes": ", ".join(_ATTRIBUTES),
     }
     return Listing(list(entries.values()), account=account)
 
@@ -64,14 +67,17 @@ def _part_of(table: Path, notes: int) -> str:
 def _entry(part: str, name: str, note: _Note) -> Entry:
     return Entry(
         path=f"nsynth-{part}/audio/{name}.wav",
-        labels=(note.instrument_family_str,),
-        group=note.instrument_str,
+        labels=(sys.intern(note.instrument_family_str),),
+        group=sys.intern(note.instrument_str),
         holdout=_SIDES[part],
-        attributes={
-            "part": part,
-            "source": note.instrument_source_str,
-            "pitch": str(note.pitch),
-            "velocity": str(note.velocity),
-            "qualities": " ".join(note.qualities_str) or "none",
-        },
+        attributes=_attributes(
+            part, note.instrument_source_str, note.pitch, note.velocity, note.qualities_str
+        ),
     )
+
+
+@cache
+def _attributes(*facts: str | int | tuple[str, ...]) -> dict[str, str]:
+    """One object for all the notes that are alike, as there are 300,000."""
+    texts = [" ".join(fact) or "none" if isinstance(fact, tuple) else str(fact) for fact in facts]
+    return dict(zip(_ATTRIBUTES, map(sys.intern, texts), strict=True))

@@ -12,6 +12,7 @@ from instbench.data import deriving, mixing
 from instbench.data.catalogue.building import build_known
 from instbench.data.dataset import Dataset
 from instbench.data.ingest import build
+from instbench.data.ingest.audio_option import inheriting_audio
 from instbench.data.ingest.audit import adjustments
 from instbench.data.ingest.options import BuildOptions
 from instbench.data.ingest.readers.source import read_source
@@ -34,10 +35,9 @@ def build_manifest(source: Any = None, name: str | None = None, **options: Any) 
     workspace = Workspace()
     if known := build_known(workspace, source, name, BuildOptions(**options)):
         return built(workspace, known)
-    read = partial(read_source, workspace, source)
-    manifest = build.build_manifest(
-        workspace, name or _name_of(source), read, BuildOptions(**options)
-    )
+    name, read = name or _name_of(source), partial(read_source, workspace, source)
+    with inheriting_audio(workspace, name, source, BuildOptions(**options)) as chosen:
+        manifest = build.build_manifest(workspace, name, read, chosen)
     return built(workspace, manifest)
 
 

@@ -46,6 +46,16 @@ def test_options_are_inherited_until_cleared(bench, notes):
     assert "pattern" in bench("build-manifest notes --clear patern", status=2).err
 
 
+def test_the_audio_folder_is_inherited_outside_the_manifest(bench):
+    folder = write_notes(bench.root.parent / "far/away", {"low": 2, "high": 2})
+    rows = [f"{path.relative_to(folder)},{path.parent.name}" for path in folder.glob("*/*")]
+    bench.write("labels.csv", "\n".join(["path,label", *rows]))
+    bench("build-manifest labels.csv --audio", folder)
+    assert "Nothing has changed" in bench("build-manifest labels.csv").err
+    assert "away" not in (bench.root / "manifests/labels/1.0.0.jsonl").read_text()
+    assert "--audio" in bench("build-manifest labels.csv --clear audio", status=1).err
+
+
 def test_only_what_was_skipped_before_is_skipped_unasked(bench, notes):
     bench.write("notes/low/g0-0_bad.wav", b"")
     bench("build-manifest notes --skip-bad")

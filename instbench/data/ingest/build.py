@@ -15,7 +15,7 @@ from instbench.data.ingest import clips as listed_clips
 from instbench.data.ingest.copies import SKETCH_VERSION
 from instbench.data.ingest.listing import Listing
 from instbench.data.ingest.mappings import read_aliases
-from instbench.data.ingest.options import RECORDED, BuildOptions
+from instbench.data.ingest.options import CLEARABLE, RECORDED, BuildOptions
 from instbench.data.ingest.recordings import copy_links, mark_recordings
 from instbench.data.ingest.relabel import settle_spellings, spelling_key, split_cells
 from instbench.data.ingest.task_choice import fit_to_task, implied_task
@@ -43,7 +43,7 @@ def build_manifest(
     """Build a dataset's next version, or return its newest if nothing has changed."""
     manifest_store.check_name_is_free(workspace, check_name(name, "dataset"))
     before = manifest_store.newest_header(workspace, name) or Header(name=name)
-    cleared = cleared_options(options.clear, [*RECORDED, *_DEFAULTS, "skip_bad"])
+    cleared = cleared_options(options.clear, CLEARABLE)
     cleared |= {option for option, value in options.recorded().items() if value == ""}
     inherited = _inherited(before, {*options.recorded(), *cleared})
     defaults = {k: v for k, v in _DEFAULTS.items() if k in cleared and getattr(options, k) is None}

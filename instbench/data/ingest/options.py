@@ -21,6 +21,7 @@ RECORDED: dict[str, Any] = {
     "label_separator": str,
     "letter_case": str,
 }
+CLEARABLE = (*RECORDED, "folds", "seed", "skip_bad", "audio")
 
 
 @dataclass(frozen=True)

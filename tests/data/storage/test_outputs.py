@@ -14,14 +14,18 @@ from instbench.workspace import BUILT_IN, Workspace
 
 @pytest.fixture
 def mine(bench):
-    """A dataset from a table and aliases, with a result."""
+    """A dataset from a table and aliases."""
     audio = write_notes(bench.root / "audio", {"low": 3, "high": 3})
     rows = [f"{f.relative_to(bench.root)},{f.parent.name}" for f in sorted(audio.rglob("*.wav"))]
     bench.write("labels.csv", "\n".join(["path,label", *rows]))
     bench.write("aliases.toml", 'high = "treble"')
     bench("build-manifest labels.csv --name mine --folds 3 --aliases aliases.toml")
-    bench("run recipe majority -d mine --split cv")
     return audio
+
+
+@pytest.fixture
+def ranked(bench, mine):
+    bench("run recipe majority -d mine --split cv")
 
 
 def refusal(path):
@@ -30,7 +34,7 @@ def refusal(path):
     return str(caught.value)
 
 
-def test_no_command_replaces_an_original(bench, mine):
+def test_no_command_replaces_an_original(bench, mine, ranked):
     clip, before = next(mine.rglob("*.wav")), bench.snapshot()
     commands = ["features mfcc", "export --force", "export --format csv", "leaderboard"]
     for command in [*commands, "show majority", "explore pca"]:
@@ -39,7 +43,7 @@ def test_no_command_replaces_an_original(bench, mine):
     assert bench.snapshot() == before
 
 
-def test_an_original_is_known_by_any_name(bench, mine, tmp_path):
+def test_an_original_is_known_by_any_name(bench, mine, ranked, tmp_path):
     fetched = bench.cache / "audio/other/x.flac"
     fetched.parent.mkdir(parents=True)
     fetched.write_bytes(b"sound")
@@ -82,7 +86,7 @@ def test_a_drive_that_numbers_no_file_and_ignores_case(bench, monkeypatch):
     assert check_output(Workspace(), other) == other
 
 
-def test_any_other_file_is_replaced(bench, mine):
+def test_any_other_file_is_replaced(bench, mine, ranked):
     bench.write("audio/out.csv", "path,label\nelsewhere.wav,low\n")
     commands = ["export", "features mfcc", "show majority", "leaderboard"]
     contents = set()
@@ -92,7 +96,7 @@ def test_any_other_file_is_replaced(bench, mine):
     assert len(contents) == 5
 
 
-def test_links_folders_and_streams(bench, mine):
+def test_links_folders_and_streams(bench, mine, ranked):
     real, link = bench.write("real.txt", "old"), bench.root / "link.csv"
     link.symlink_to(real)
     bench("export -d mine -o link.csv")

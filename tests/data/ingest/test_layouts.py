@@ -6,7 +6,7 @@ import runpy
 from pathlib import Path
 
 import pytest
-from support import SHARED, needs_shared, read_csv, write_note
+from support import SHARED, needs_shared, read_csv, write_note, write_notes
 
 from instbench.data.ingest.listing import Entry, Listing
 from instbench.data.ingest.readers.pieces import mark_pieces
@@ -219,6 +219,12 @@ def test_a_class_folder_on_a_missing_drive_stops_the_build(bench):
     write_note(bench.root / "x/oboe/1.wav")
     (bench.root / "x/tuba").symlink_to(bench.root / "gone")
     assert "tuba: a link" in bench("build-manifest x", status=1).err
+
+
+def test_a_table_of_sides_that_names_no_file_is_reported(bench):
+    write_notes(bench.root / "x", {"oboe": 2, "tuba": 2})
+    bench.write("x/songs.csv", "subset,instrument,uuid\ntest,oboe,0e43")
+    assert "songs.csv has splits, but is passed over" in bench("build-manifest x").err
 
 
 def test_a_drive_whose_folders_all_have_inode_0(bench, monkeypatch):

@@ -12,7 +12,7 @@ from instbench.data.ingest.listing import Listing
 from instbench.data.ingest.options import BuildOptions
 from instbench.data.ingest.readers.describing import describe
 from instbench.data.ingest.readers.finding import Finder, Found, stem_key, written_path
-from instbench.data.ingest.readers.frame import Frame
+from instbench.data.ingest.readers.frame import NO_COLUMN, Frame
 from instbench.data.ingest.readers.group_columns import GROUP_ROLES
 from instbench.data.ingest.readers.label_columns import LABEL, flag_columns, no_labels
 from instbench.data.ingest.readers.official import note, part_named
@@ -85,7 +85,7 @@ def list_inner_tables(
     attach_files(listing, frame, found, cells, os.path.abspath(options.audio or root))
     listing.documents = [root / table.name for table in tables]
     if "labels" in listing.account:
-        listing.account["labels"] += f" of {some(parts)}"
+        listing.account["labels"] += f", in {some(parts)}"
     if any(by_row):
         note(listing, f"a table for each side ({some(parts)})")
     return listing
@@ -104,15 +104,19 @@ def _about_the_audio(path: Path, stems: set[str], options: BuildOptions) -> Fram
             log.warning("%s names these files, but is passed over: it has no header.", path)
         return None
     columns = path_columns(frame.names, options.path_column)
-    if frame.exported or not any(
-        stem_key(written_path(cell)) in stems for column in columns for cell in frame.cells[column]
-    ):
+    if frame.exported:
+        return None
+    if not any(stem_key(written_path(cell)) in stems for c in columns for cell in frame.cells[c]):
+        if any(role.candidates(frame.names) for role in SPLIT_ROLES):
+            log.warning(
+                "%s has splits, but is passed over: no column was found to name these files. "
+                "Add one, or choose it with --path-column.",
+                path,
+            )
         return None
     roles = (LABEL, *GROUP_ROLES, *SPLIT_ROLES)
     if (
-        options.label_column
-        or options.group_column
-        or options.fold_column
+        {options.label_column, options.group_column, options.fold_column} - {None, "", NO_COLUMN}
         or any(role.candidates(frame.names) for role in roles)
         or names_times(frame.names)
         or len(flag_columns(frame)) > 1

@@ -10,12 +10,14 @@ from instbench.data.manifest import Manifest
 from instbench.errors import InstbenchError, UsageError, count, unknown_name
 from instbench.progress import log
 
+# A source's column with one of these names, if another was chosen, is known as exports know it.
+_OWN, _PREFIX = ("label", "group"), "attribute_"
 _CONDITION = re.compile(r"([^=]+?)\s*(!=|==?)(.*)", re.DOTALL)
 _WHOLE_NUMBER = re.compile(r"\A\s*(-?\d+)\.0*\s*\Z")
 
 
 def attribute_named(manifest: Manifest, text: str) -> str:
-    names = {"label", "group", *manifest.attributes}
+    names = {*_OWN, *(_PREFIX * (name in _OWN) + name for name in manifest.attributes)}
     return only_one(f"attribute of {manifest}", text, finder(names)(text), names)
 
 
@@ -23,7 +25,8 @@ def values_of(clip: Clip, attribute: str) -> tuple[str, ...]:
     """None, one or, for a clip's labels, several."""
     if attribute == "label":
         return clip.labels
-    value = clip.group if attribute == "group" else clip.attributes.get(attribute, "")
+    column = attribute if attribute in clip.attributes else attribute.removeprefix(_PREFIX)
+    value = clip.group if attribute == "group" else clip.attributes.get(column, "")
     return (value,) if value.strip() else ()
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from instbench.data.clip import Clip
 from instbench.data.manifest import Manifest
+from instbench.data.rows import Header
 from instbench.data.splits import count_regrouped, group_keys, possible_grouped_folds
 from instbench.errors import InstbenchError, count, some
 
@@ -85,15 +86,22 @@ def _lost_structure(previous: Manifest, draft: Manifest, survivors: Survivors) -
     ungrouped = sum(clips for (_, now), clips in groups.items() if not now)
     if ungrouped > _LARGE_SHARE * groups.total():
         yield f"the groups of {count(ungrouped, 'clip')} (see --pattern and --group-column)"
-    elif _forgot_its_options(previous) and not draft.header.options.keys() - {"aliases"}:
+    elif _forgot_its_options(previous) and not _is_chosen("group", draft.header):
         if count_regrouped(groups) > _LARGE_SHARE * groups.total():
             yield "its groups, for others (give the --pattern or --group-column that it had)"
+    if _forgot_its_options(previous) and not _is_chosen("label", draft.header):
         labels = Counter((old.label, new.label) for old, new in pairs)
-        if count_regrouped(labels) > _LARGE_SHARE * len(pairs) and not draft.header.aliases:
+        is_merged_alike = draft.header.aliases == previous.header.aliases
+        if is_merged_alike and count_regrouped(labels) > _LARGE_SHARE * len(pairs):
             yield "its labels, for others (give the --pattern or --label-column that it had)"
     for split in previous.header.official:
         if all(getattr(clip, split) is None for clip in draft.clips):
             yield f"its official {split} split (see --fold-column)"
+
+
+def _is_chosen(role: str, header: Header) -> bool:
+    """Whether an option says where the labels, or the groups, come from."""
+    return f"{role}_column" in header.options or f"<{role}>" in header.options.get("pattern", "")
 
 
 def _forgot_its_options(manifest: Manifest) -> bool:

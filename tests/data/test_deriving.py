@@ -55,6 +55,12 @@ def test_a_target_groups_a_subset_and_a_test_set(bench):
     assert back.manifest.header.lineage == ("back", "fam", "sol")
 
 
+def test_a_column_called_label_is_not_hidden_by_the_labels(bench):
+    build([replace(e, attributes={"label": e.attributes["dynamic"]}) for e in entries()])
+    made = instbench.derive("x", "sol", target="attribute_label", where="label=oboe")
+    assert made.manifest.class_counts == {"ff": 5, "mf": 5, "pp": 5}
+
+
 def test_deriving_again_follows_the_parent_and_moves_nothing(bench):
     build(entries())
     first = instbench.derive("fam", "sol", target="family", where={"dynamic": ["pp", "mf"]})

@@ -72,6 +72,16 @@ def test_a_dataset_that_recorded_no_options_keeps_its_groups_or_stops(bench, not
     assert bench.json("build-manifest notes")["digest"] == digest
 
 
+def test_a_dataset_that_recorded_no_options_is_not_regrouped_by_a_default(bench):
+    folder = write_notes(bench.root, {"low": 6, "high": 6})
+    paths = sorted(path.relative_to(folder) for path in folder.glob("*/*.wav"))
+    rows = [f"{path},{path.parent},p{n % 2},r{n % 3}" for n, path in enumerate(paths)]
+    bench.write("x.csv", "\n".join(["path,label,player,room", *rows]))
+    bench("build-manifest x.csv --group-column room")
+    as_first_released(bench, "x")
+    assert "--group-column" in bench("build-manifest x.csv --label-column label", status=1).err
+
+
 @pytest.mark.parametrize("hidden", ["*/*[02468].wav", "*/g[01]-*.wav", "high/*.wav"])
 def test_a_loss_needs_confirming_and_returning_clips_bring_the_digest_back(bench, notes, hidden):
     write_notes(notes, dict.fromkeys(COUNTS, 3), first=20)

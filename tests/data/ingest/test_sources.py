@@ -206,7 +206,7 @@ def test_the_audit_hears_clipping_and_near_silence(bench):
         soundfile.write(root / name, (gain * samples).clip(-1, 1), rate)
     bench("build-manifest x")
     found = {f["kind"]: f["message"] for f in bench.json("audit -d x")["findings"]}
-    assert "1 file: clipping at full scale (a/g0-0_0.wav)" in found["clipping"]
+    assert "1 clip: clipping at full scale (a/g0-0_0.wav)" in found["clipping"]
     assert "b/g0-1_0.wav" in found["near_silence"]
 
 

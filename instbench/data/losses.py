@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from instbench.data.clip import Clip
 from instbench.data.manifest import Manifest
-from instbench.data.rows import Header
 from instbench.data.splits import count_regrouped, group_keys, possible_grouped_folds
 from instbench.errors import InstbenchError, count, some
 
@@ -86,22 +85,25 @@ def _lost_structure(previous: Manifest, draft: Manifest, survivors: Survivors) -
     ungrouped = sum(clips for (_, now), clips in groups.items() if not now)
     if ungrouped > _LARGE_SHARE * groups.total():
         yield f"the groups of {count(ungrouped, 'clip')} (see --pattern and --group-column)"
-    elif _forgot_its_options(previous) and not _is_chosen("group", draft.header):
-        if count_regrouped(groups) > _LARGE_SHARE * groups.total():
-            yield "its groups, for others (give the --pattern or --group-column that it had)"
-    if _forgot_its_options(previous) and not _is_chosen("label", draft.header):
+    elif _is_left_open("group", previous, draft):
+        regrouped = count_regrouped(groups)
+        if regrouped > _LARGE_SHARE * groups.total():
+            yield f"the grouping of {count(regrouped, 'clip')} (see --pattern and --group-column)"
+    if _is_left_open("label", previous, draft):
         labels = Counter((old.label, new.label) for old, new in pairs)
         is_merged_alike = draft.header.aliases == previous.header.aliases
         if is_merged_alike and count_regrouped(labels) > _LARGE_SHARE * len(pairs):
-            yield "its labels, for others (give the --pattern or --label-column that it had)"
+            yield "its labels, as others take their place (see --pattern and --label-column)"
     for split in previous.header.official:
         if all(getattr(clip, split) is None for clip in draft.clips):
             yield f"its official {split} split (see --fold-column)"
 
 
-def _is_chosen(role: str, header: Header) -> bool:
-    """Whether an option says where the labels, or the groups, come from."""
-    return f"{role}_column" in header.options or f"<{role}>" in header.options.get("pattern", "")
+def _is_left_open(role: str, previous: Manifest, draft: Manifest) -> bool:
+    """Whether nothing says where the labels, or the groups, came from, so that a default does."""
+    options = draft.header.options
+    is_chosen = f"{role}_column" in options or f"<{role}>" in options.get("pattern", "")
+    return _forgot_its_options(previous) and not is_chosen
 
 
 def _forgot_its_options(manifest: Manifest) -> bool:

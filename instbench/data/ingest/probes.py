@@ -16,8 +16,8 @@ from instbench.parallel import batches, parallel_map, threads_or_processes
 from instbench.progress import progress_bar
 from instbench.workspace import Workspace
 
-# Copies are sought in this much of each file: six minutes at 44.1 kHz.
-_COMPARED_SAMPLES = 2**24
+# Copies are sought in this much of each file, whichever is less.
+_COMPARED_SECONDS, _COMPARED_SAMPLES = 360, 2**24
 _PIECE_SECONDS = 5
 
 
@@ -72,7 +72,8 @@ def probe_files(
 
 def load_for_comparison(file: str | Path) -> Audio:
     """As much of a file's beginning as `find_copies` compares, however long the file is."""
-    spans = [(start, start + _PIECE_SECONDS) for start in range(0, 3600, _PIECE_SECONDS)]
+    starts = range(0, _COMPARED_SECONDS, _PIECE_SECONDS)
+    spans = [(start, start + _PIECE_SECONDS) for start in starts]
     pieces = []
     for piece in read_spans(Path(file), spans):
         pieces.append(piece.samples)
@@ -100,7 +101,8 @@ def _probe(path: Path, in_spans: bool) -> Probe | str:
 def _probe_clip(path: Path) -> Probe:
     content = read_file(path)
     audio = decode(content)
-    beginning = replace(audio, samples=audio.samples[:_COMPARED_SAMPLES])
+    compared = min(_COMPARED_SECONDS * audio.rate, _COMPARED_SAMPLES)
+    beginning = replace(audio, samples=audio.samples[:compared])
     return _described(audio, len(audio.samples), beginning, sha256(content), len(content))
 
 

@@ -74,6 +74,68 @@ def test_an_altered_copy_is_found(sound, alteration):
     assert pairs_in([original, stored(burst(9)), copy]) == [(0, 2)]
 
 
+def trimmed(samples):
+    loud = np.flatnonzero(np.abs(samples) >= np.abs(samples).max() / 100)
+    return samples[loud[0] : loud[-1] + 1]
+
+
+def drum(seed):
+    """Every take has the same partials, and its own noise."""
+    return np.pad(tone(170, 0.6, noise=0.03, seed=seed, decay=11), (300, 0))
+
+
+def faded_out(samples):
+    return samples[:6000] * np.minimum(np.linspace(8, 0, 6000), 1)
+
+
+CUTS = {
+    "trimmed at -40 dB": trimmed,
+    "last tenth cut": lambda x: x[: len(x) * 9 // 10],
+    "first 10 ms of sound cut": lambda x: trimmed(x)[RATE // 100 :],
+    "cut, then silence added": lambda x: np.pad(x[1001:], (5000, 0)),
+    "faded out": faded_out,
+    "the middle": lambda x: x[2003:7000],
+}
+
+
+@pytest.mark.parametrize("alteration", ["flac", "-20 dB", "upsampled", "mp3 with codec delay"])
+@pytest.mark.parametrize("cut", CUTS)
+def test_a_cut_copy_joins_its_own_take_alone(cut, alteration):
+    takes = [stored(drum(seed)) for seed in range(3)]
+    copy = ALTERATIONS[alteration](CUTS[cut](takes[1].samples))
+    assert pairs_in([*takes, copy]) == [(1, 3)]
+
+
+def test_a_short_hit_without_its_attack_is_found():
+    hit = burst(2, seconds=0.07, decay=50)
+    assert pairs_in([stored(hit), stored(hit[RATE // 100 :])]) == [(0, 1)]
+
+
+def melody(seed, notes):
+    pitches = np.random.default_rng(0).choice([196, 220, 262], notes)
+    played = [tone(hertz, 0.3, 0.01, seed * notes + n, 5) for n, hertz in enumerate(pitches)]
+    return np.concatenate(played)
+
+
+@pytest.mark.parametrize("alteration", ["flac", "-20 dB", "downsampled", "mp3"])
+def test_overlapping_excerpts_are_chained_and_two_performances_stay_apart(alteration):
+    clips = [
+        (ALTERATIONS[alteration] if n % 2 else stored)(melody(seed, 12)[n * 11_003 :][:RATE])
+        for seed in (1, 2)
+        for n in range(6)
+    ]
+    assert pairs_in(clips) == [(n, n + 1) for n in range(11) if n != 5]
+
+
+def test_excerpts_that_only_touch_do_not_pair():
+    assert pairs_in([stored(part) for part in np.split(melody(1, 12), 5)]) == []
+
+
+def test_a_short_excerpt_of_a_long_recording_is_found():
+    long = melody(1, 100)
+    assert pairs_in([stored(long), stored(long[20 * RATE + 7 :][:RATE])], [False, True]) == [(0, 1)]
+
+
 def test_a_gain_copy_of_a_very_high_tone_is_found():
     assert pairs_in([stored(tone(5000.5) * gain) for gain in (1, 0.1)]) == [(0, 1)]
 
@@ -85,6 +147,10 @@ DISTINCT = {
     "tones with different decays": [tone(decay=decay) for decay in (0, 2, 4, 8)],
     "one tone with loud noises": [tone(noise=0.05, seed=seed) for seed in range(12)],
     "one tone with faint noises": [tone(noise=0.0005, seed=seed) for seed in range(12)] + [tone()],
+    "chords of different lengths": [
+        (tone(110, 0.3 + step / 10) + tone(330, 0.3 + step / 10)) / 2 for step in range(4)
+    ],
+    "trimmed takes": [trimmed(drum(seed)) for seed in range(8)],
     "noise bursts": [burst(seed) for seed in range(12)],
     "the same first second": [
         np.concatenate([burst(0, 1, decay=2), burst(seed, 0.3) / 20]) for seed in range(1, 6)

@@ -87,4 +87,4 @@ def _cross(first: Array, second: Array) -> Array:
     """
     cross = first * second.conj()
     damping = np.square(np.linspace(1, 0, len(cross), dtype=np.float32))
-    return cross * (damping / (np.sqrt(np.abs(cross)) + 1e-20))
+    return cross * (damping / (np.abs(cross) ** 0.75 + 1e-20))

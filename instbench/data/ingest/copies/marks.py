@@ -30,16 +30,22 @@ class _Scale(NamedTuple):
 
 _COARSE = _Scale(hop=32, frame=256, marks=24, widest_gap=BAND_RATE // 4)
 # A short hit has no room for coarse marks, so the start of each sound gets fine ones too.
-_FINE = _Scale(hop=6, frame=128, marks=12, widest_gap=BAND_RATE)
+_FINE = _Scale(hop=5, frame=128, marks=12, widest_gap=BAND_RATE)
 _FINE_SAMPLES = BAND_RATE * 3 // 10
-_SMOOTHING_HOPS = 16
+_SMOOTHING_HOPS = 24
 _MARGIN = 512
+# A bin counts for less below this level: a share of the frame's, plus a multiple of rounding's.
+_FLOOR_SHARE, _FLOOR_ROUNDINGS = 0.6, 2.5
 
 _KEYS = 16
 _MOST_DIFFERING_TO_PROPOSE, _MOST_DIFFERING_TO_AGREE = 28, 40
-_SAME_TIME = 32
-_LEAST_AGREEMENT = 0.3
+_SAME_TIME = 32  # Samples.
+_LEAST_AGREEMENT = 0.22
+# Among very many clips, one or two marks come fairly close by chance.
+_LEAST_LIKENESS = 30
+# These keep time and memory linear when very many clips are alike.
 _PARTNERS_A_CLIP = 4
+_MOST_WAITING = 1_000_000
 
 
 def find_marks(samples: Floats, noise: float) -> bytes:
@@ -65,22 +71,24 @@ def _sharpest_moments(power: Floats, start: int, stop: int, scale: _Scale) -> In
     loudness = np.log(np.dot(windows(around, length, hop), _bell(length)) + 1e-14)
     curve = 2 * loudness[1:-1] - loudness[:-2] - loudness[2:]
     peaks = np.flatnonzero((curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:])) + 1
+    # A parabola gives each peak's place and height, wherever the hops happen to fall.
+    rise, fall = curve[peaks] - curve[peaks - 1], curve[peaks] - curve[peaks + 1]
+    offsets = (rise - fall) / (2 * (rise + fall))
     # Widely spaced marks are among the closely spaced, so clips of any two lengths share some.
     reach = min(len(curve) // scale.marks, scale.widest_gap // hop) // 2
-    margin = np.zeros(reach, np.float32)
-    nearby = windows(np.concatenate([margin, curve, margin]), 2 * reach + 1)[peaks]
-    peaks = peaks[nearby.argmax(axis=1) == reach]
-    rise, fall = curve[peaks] - curve[peaks - 1], curve[peaks] - curve[peaks + 1]
-    return start + np.rint(hop * (peaks + (rise - fall) / (2 * (rise + fall)))).astype(int)
+    heights = np.full(len(curve) + 2 * reach, -np.inf, np.float32)
+    heights[peaks + reach] = curve[peaks] + (rise - fall) * offsets / 4
+    is_highest = windows(heights, 2 * reach + 1)[peaks].argmax(axis=1) == reach
+    return start + np.rint(hop * (peaks + offsets)[is_highest]).astype(int)
 
 
 def _describe(samples: Floats, times: Ints, noise: float, frame: int) -> Array:
     window, starts, projection = _tables(frame)
     frames = windows(samples, frame)[starts + times] * window
     levels = np.abs(np.fft.rfft(frames, norm="ortho"))[..., 1 : projection.shape[1] + 1]
-    # Each bin counts alike, unless it is so weak that rounding or a codec would change it.
+    # Each bin counts alike, unless it is so weak that a codec or rounding would change it.
     sums = levels[1:] + levels[:-1]
-    sums += sums.sum(axis=2, keepdims=True) * (0.06 / frame) + 2.5 * noise**0.5
+    sums += sums.sum(axis=2, keepdims=True) * (_FLOOR_SHARE / frame) + _FLOOR_ROUNDINGS * noise**0.5
     changes = (levels[1:] - levels[:-1]) / sums
     return np.packbits((changes @ projection).sum(axis=0) > 0, axis=1).view("<u8")
 
@@ -111,29 +119,28 @@ def shared_stretches(marks: Array, counts: Ints, fresh: Array) -> list[tuple[int
     owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
     ends = np.cumsum(counts)
     found = []
-    for one, other in zip(*_like_marks(marks["bits"], owners, fresh), strict=True):
-        first, second = int(owners[one]), int(owners[other])
-        lag = int(marks["time"][one] - marks["time"][other])
-        both = (marks[ends[clip] - counts[clip] : ends[clip]] for clip in (first, second))
-        if (agreement := _agreement(*both, lag=lag)) >= _LEAST_AGREEMENT:
+    for first, second in _partners(marks["bits"], owners, fresh).T.tolist():
+        ones, others = (marks[ends[clip] - counts[clip] : ends[clip]] for clip in (first, second))
+        agreement, lag = _agreement(ones, others)
+        if agreement >= _LEAST_AGREEMENT:
             found.append((-agreement, first, second, lag / BAND_RATE))
     return [stretch[1:] for stretch in sorted(found)]
 
 
-def _like_marks(bits: Array, owners: Ints, fresh: Array) -> Ints:
-    """Two rows of marks' indexes: the closest two marks of each pair of clips worth a look."""
+def _partners(bits: Array, owners: Ints, fresh: Array) -> Ints:
+    """Columns of two clips that have a mark in common."""
     low, high = bits.T
-    found, waiting = [np.empty((3, 0), np.int32)], 0
+    found: list[Ints] = [np.empty((3, 0), np.int32)]
+    waiting = 0
     for one, other in neighbours(_keys(bits), fresh[owners]):
         differing = np.bitwise_count(low[one] ^ low[other])
         differing += np.bitwise_count(high[one] ^ high[other])
         close = np.flatnonzero(differing <= _MOST_DIFFERING_TO_PROPOSE)
-        close = close[owners[one[close]] != owners[other[close]]]
-        pairs = np.sort([one[close], other[close]], axis=0)
-        found.append(np.vstack([pairs, differing[close]], dtype=np.int32))
-        if (waiting := waiting + len(close)) > 1_000_000:
-            found, waiting = [_closest(np.hstack(found), owners)], 0
-    return _closest(np.hstack(found), owners)[:2]
+        pairs = np.sort([owners[one[close]], owners[other[close]]], axis=0)
+        found.append(np.vstack([pairs, differing[close]])[:, pairs[0] != pairs[1]])
+        if (waiting := waiting + len(close)) > _MOST_WAITING:
+            found, waiting = [_closest(np.hstack(found))], 0
+    return _closest(np.hstack(found))[:2]
 
 
 def _keys(bits: Array) -> Iterator[Array]:
@@ -143,24 +150,36 @@ def _keys(bits: Array) -> Iterator[Array]:
         yield octets.take([(first + step) % 16 for step in (7, 3, 1, 0)], axis=1).view("<u4")[:, 0]
 
 
-def _closest(matches: Ints, owners: Ints) -> Ints:
-    """Of columns of two marks and their distance, one for each of a clip's closest partners."""
+def _closest(matches: Ints) -> Ints:
+    """Of columns of two clips and a distance, one for each of a clip's closest partners."""
     matches = matches[:, matches[2].argsort(kind="stable")]
-    first, second = owners[matches[:2]].astype(np.int64)
-    matches = matches[:, np.sort(np.unique(first << 31 | second, return_index=True)[1])]
-    clips = owners[matches[:2]].T.ravel()
+    codes = matches[0].astype(np.int64) << 31 | matches[1]
+    matches = matches[:, np.sort(np.unique(codes, return_index=True)[1])]
+    clips = matches[:2].T.ravel()
     order = clips.argsort(kind="stable")
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(order)) - np.searchsorted(clips[order], clips[order])
     return matches[:, ranks.reshape(-1, 2).min(axis=1) < _PARTNERS_A_CLIP]
 
 
-def _agreement(first: Array, second: Array, lag: int) -> float:
-    """The share of marks that have their like in the other clip, where both clips have marks."""
+def _agreement(first: Array, second: Array) -> tuple[float, int]:
+    """The share of the overlap's marks that agree at the likeliest lag, and that lag."""
+    counts = np.bitwise_count(first["bits"][:, np.newaxis] ^ second["bits"])
+    differing = counts[..., 0] + counts[..., 1]
+    ones, others = np.nonzero(differing <= _MOST_DIFFERING_TO_AGREE)
+    lags = first["time"][ones] - second["time"][others]
+    order = lags.argsort(kind="stable")
+    lags, likeness = lags[order], _MOST_DIFFERING_TO_AGREE + 1.0 - differing[ones, others][order]
+    # A steady note agrees with itself a period later, but less closely.
+    votes = np.concatenate([[0], np.cumsum(likeness**2)])
+    ends = np.searchsorted(lags, lags + _SAME_TIME)
+    best = int((votes[ends] - votes[:-1]).argmax())
+    lag = int(lags[(best + ends[best]) // 2])
+    if likeness[best : ends[best]].sum() < _LEAST_LIKENESS:
+        return 0.0, lag
+
     times = first["time"], second["time"] + lag
-    ones, others = np.nonzero(np.abs(times[0][:, np.newaxis] - times[1]) <= _SAME_TIME)
-    differing = np.bitwise_count(first["bits"][ones] ^ second["bits"][others]).sum(axis=1)
-    agreeing = np.count_nonzero(differing <= _MOST_DIFFERING_TO_AGREE)
     start = max(time.min() for time in times) - _SAME_TIME
     stop = min(time.max() for time in times) + _SAME_TIME
-    return agreeing / (1 + min(np.count_nonzero((start <= t) & (t <= stop)) for t in times))
+    possible = min(np.count_nonzero((start <= time) & (time <= stop)) for time in times)
+    return (ends[best] - best) / (possible + 1), lag

@@ -8,7 +8,8 @@ from instbench.arrays import Array, Ints
 
 # This keeps time and memory linear when very many clips are alike.
 _NEIGHBOURS = 2
-_BLOCK = 2**18
+# What the caller looks up for a block's rows stays in the processor's cache.
+_BLOCK = 2**14
 
 
 def neighbours(keys: Iterable[Array], fresh: Array) -> Iterator[tuple[Ints, Ints]]:

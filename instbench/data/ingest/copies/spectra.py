@@ -13,8 +13,8 @@ from instbench.arrays import Array, Floats, Ints
 from instbench.data.ingest.copies.neighbours import neighbours
 from instbench.data.ingest.copies.signals import BAND_RATE, fold
 
-# A description is two parts and some flags. The outline weighs strong frequencies most, and survives
-# noise. The detail weighs all alike, and tells one tone with different noises apart.
+# A description is two parts and some flags. The outline weighs strong frequencies most, and
+# survives noise. The detail weighs all alike, and tells one tone with different noises apart.
 _WORDS = 31
 _OUTLINE, _DETAIL, _FLAGS = slice(0, _WORDS), slice(_WORDS, 2 * _WORDS), 2 * _WORDS
 _IS_LOSSY, _IS_NOISELESS = 1, 2

@@ -38,7 +38,7 @@ _MARGIN = 512
 _FLOOR_SHARE, _FLOOR_ROUNDINGS = 0.6, 2.5
 
 _KEYS = 16
-_MOST_DIFFERING_TO_PROPOSE, _MOST_DIFFERING_TO_AGREE = 28, 40
+_MOST_DIFFERING_TO_PROPOSE, _MOST_DIFFERING_TO_AGREE = 22, 40
 _SAME_TIME = 32  # Samples.
 _LEAST_AGREEMENT = 0.22
 # Among very many clips, one or two marks come fairly close by chance.

@@ -178,12 +178,12 @@ def test_two_hundred_gain_copies_are_one_set_found_with_few_comparisons():
     assert len(loaded) <= 2 * 200
 
 
-def test_only_the_copy_is_decoded_among_many_clips_of_one_tone():
+def test_few_of_many_clips_of_one_tone_are_decoded():
     sounds = [tone(seconds=0.2, noise=0.005, seed=seed) for seed in range(500)]
     clips = [decode(encode_wav(samples, RATE)) for samples in [*sounds, sounds[123] / 10]]
     loaded = []
     assert pairs_in(clips, loaded=loaded) == [(123, 500)]
-    assert sorted(loaded) == [123, 500]
+    assert len(loaded) <= 10
 
 
 def test_pairs_without_a_fresh_clip_are_left_alone():

@@ -44,7 +44,11 @@ def publish_features(rock8: Dataset, plans: list[Plan], prune: bool) -> None:
 def main(chosen: list[str], workspace: Workspace) -> None:
     rock8 = Dataset.open(workspace, "rock8")
     recipes = {name: load_recipe(workspace, name) for name in chosen or recipe_files(workspace)}
-    plans = [Plan.of(rock8, name, r) for name, r in recipes.items() if r.task == "single"]
+    plans = [
+        Plan.of(rock8, name, r)
+        for name, r in recipes.items()
+        if r.task == "single" and (chosen or not r.slow)
+    ]
     publish_features(rock8, plans, prune=not chosen)
     for plan in plans:
         for scored in evaluate(plan, usable_protocols(plan.dataset), refit=True):

@@ -31,8 +31,8 @@ def test_the_python_example_runs(bench, capfd):
 
 
 def test_the_plugin_example_runs(bench, notes):
-    bench.write("recipes/mine.py", blocks("docs/recipes.md", "python")[0])
-    bench.write("recipes/crossings.toml", blocks("docs/recipes.md", "toml")[-1])
+    bench.write("recipes/mine.py", blocks("docs/features.md", "python")[0])
+    bench.write("recipes/crossings.toml", blocks("docs/features.md", "toml")[-1])
     assert bench.json("run recipe crossings -d notes --split holdout")[0]["clips"] == 6
 
 

@@ -25,7 +25,7 @@ SOURCES = REPOSITORY / "manifests/rock8/sources.csv"
 RECIPES = [
     name
     for name in recipe_files(Workspace(REPOSITORY))
-    if load_recipe(Workspace(REPOSITORY), name).task == "single"
+    if (recipe := load_recipe(Workspace(REPOSITORY), name)).task == "single" and not recipe.slow
 ]
 
 

@@ -130,13 +130,15 @@ def run_all(
     slow: bool = False,
     recompute: bool = False,
 ) -> Batch:
-    """Evaluate every recipe that fits the dataset; those that search, only if `slow`."""
+    """Evaluate every recipe that fits the dataset; searches and slow ones only if `slow`."""
     opened = open_dataset(dataset)
     wanted = [protocol.split for protocol in runner.usable_protocols(opened, listed(splits))]
     skipped: dict[str, list[str]] = {}
 
     def results(name: str) -> Iterator[Evaluation]:
         try:
+            if find_recipe(opened, name).slow and not slow:
+                raise DoesNotFit("Recipes marked as slow run only with --slow.")
             plan = Plan.named(opened, name)
             if plan.recipe.searches and not slow:
                 raise DoesNotFit("Searches run only with --slow.")

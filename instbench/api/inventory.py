@@ -7,7 +7,7 @@ from instbench.data.catalogue.presence import audio_is_here
 from instbench.data.manifest_store import manifest_files, read_header
 from instbench.errors import InstbenchError
 from instbench.evaluation.recipes import read_recipe, recipe_files
-from instbench.features.registry import BUILT_IN_FEATURES
+from instbench.features.registry import feature_sets
 from instbench.models.registry import BUILT_IN_MODELS
 from instbench.plugins import plugin_names
 from instbench.text_tables import Table
@@ -20,7 +20,7 @@ def inventory() -> Inventory:
     """The datasets and their versions, the catalogue, the recipes, feature sets and models."""
     workspace = Workspace()
     datasets = manifest_files(workspace)
-    features = BUILT_IN_FEATURES | dict.fromkeys(plugin_names(workspace, "features"), "plugin")
+    features = feature_sets(workspace)
     models = {name: model.path.rpartition(".")[2] for name, model in BUILT_IN_MODELS.items()}
     models |= dict.fromkeys(plugin_names(workspace, "model"), "plugin")
     return {

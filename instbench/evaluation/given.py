@@ -1,7 +1,7 @@
 """Plans from what a Python program passes: an estimator, a function for features, or a dict."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,11 @@ from instbench.data.dataset import Dataset
 from instbench.errors import InstbenchError, UsageError
 from instbench.evaluation.plan import GIVEN, Plan
 from instbench.evaluation.recipes import recipe_of
-from instbench.features.given import extractor_of
+from instbench.features.given import given_features
 from instbench.files import sha256
 from instbench.models.registry import ModelMaker
 
-Features = str | Callable[..., Any]
+Features = str | Callable[..., Any] | Sequence[Any]
 
 
 def given_plan(dataset: Dataset, recipe: Any, features: Features | None, name: str | None) -> Plan:
@@ -28,8 +28,9 @@ def given_plan(dataset: Dataset, recipe: Any, features: Features | None, name: s
     if "features" not in keys:
         raise UsageError('Say which features to use, as in features="mfcc", or pass a function.')
     extractor = maker = None
-    if not isinstance(function := keys["features"], str):
-        extractor = extractor_of(function, keys.get("feature_params", {}))
+    sets = keys["features"] if isinstance(keys["features"], list | tuple) else [keys["features"]]
+    if not all(isinstance(each, str) for each in sets):
+        extractor = given_features(dataset, keys["features"], keys.get("feature_params", {}))
         keys["features"] = GIVEN + extractor.name
     if not isinstance(model := keys.get("model", ""), str):
         model = model() if isinstance(model, type) else model
@@ -44,7 +45,7 @@ def given_plan(dataset: Dataset, recipe: Any, features: Features | None, name: s
         words = [re.split(r"[.:]", text)[-1] for text in (checked.features, checked.model)]
         stem = "-".join(re.sub(r"\W+", "", word).lower()[:40] or "own" for word in words)
         name = f"{stem}-{sha256(checked.method + code.encode())[:6]}"
-    return Plan.of(dataset, name, checked, extractor, maker)
+    return Plan.of(dataset, name, checked, extractor, maker, given=True)
 
 
 def _written_out(model: Any) -> tuple[str, dict[str, Any]] | None:

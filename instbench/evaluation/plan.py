@@ -1,6 +1,7 @@
 """Matching a recipe with a dataset, and gathering what its training needs."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
@@ -13,8 +14,9 @@ from instbench.data.labels import resolve_classes
 from instbench.data.mixing import draw_mixtures
 from instbench.data.splits import fresh_folds, group_keys
 from instbench.errors import DoesNotFit, InstbenchError, UsageError, some, unknown_name
+from instbench.evaluation import layer_search
 from instbench.evaluation.protocol import targets_as
-from instbench.evaluation.recipes import Recipe, load_recipe, recipe_files
+from instbench.evaluation.recipes import Recipe, load_recipe, read_recipe, recipe_files
 from instbench.evaluation.results import decode_result, result_files
 from instbench.evaluation.training import Extras, Trainer
 from instbench.features.extractor import Extractor
@@ -69,14 +71,21 @@ class Plan:
         recipe: Recipe,
         features: Extractor | None = None,
         maker: ModelMaker | None = None,
+        given: bool = False,
     ) -> "Plan":
-        """`features` and `maker` stand for what the recipe names, if that was passed in Python."""
-        for given, wanted in ((features, recipe.features), (maker, recipe.model)):
-            if not given and wanted.startswith(GIVEN):
+        """`features` and `maker` stand for what the recipe names, if that was passed in Python.
+
+        `given` says that the recipe itself was, and so is the user's own.
+        """
+        for passed, wanted in ((features, recipe.features), (maker, recipe.model)):
+            if not passed and wanted.startswith(GIVEN):
                 raise DoesNotFit(f"{wanted} was passed in Python, so only that program can run it.")
         _check_task(recipe, dataset)
         dataset = _narrowed(dataset, recipe)
-        features = features or resolve_features(dataset, recipe.features, recipe.feature_params)
+        if not features:
+            trusted = given or _has_own_features(dataset, name, recipe)
+            params = layer_search.feature_params(recipe)
+            features = resolve_features(dataset, recipe.features, params, trusted)
         maker = maker or find_model(dataset.workspace, recipe.model)
         _check_size(recipe, dataset, maker)
         return cls(name, recipe, dataset, features, maker)
@@ -112,6 +121,7 @@ class Plan:
             dataset.group_numbers[:, 0],
             tuple(columns or range(len(table.columns))),
             (*extras, *self._remixes(recompute, labels, classes)),
+            layer_search.columns_by_layer(self.recipe, table.columns),
         )
         return trainer, table
 
@@ -129,7 +139,8 @@ class Plan:
 
     def _check_model(self) -> None:
         model = self.maker.make(self.recipe.params)
-        check_parameters(self.recipe.model, self.recipe.grid, model.get_params())
+        layer = {layer_search.KEY: None} if layer_search.searched_layers(self.recipe) else {}
+        check_parameters(self.recipe.model, self.recipe.grid, model.get_params() | layer)
 
     def _with_resolved_prior(self, labels: dict[str, str]) -> Recipe:
         """A prior's labels as the model's classes are spelt."""
@@ -192,6 +203,17 @@ class Plan:
         if not folds:
             raise DoesNotFit(f"{dataset} is too small for {self.name}'s inner folds.")
         return folds
+
+
+def _has_own_features(dataset: Dataset, name: str, recipe: Recipe) -> bool:
+    """Whether a file of the user's asks for them. A stored result's recipe may be a stranger's."""
+    files = recipe_files(dataset.workspace)
+    # `--prior` runs a recipe under its name with a suffix.
+    if path := files.get(name) or files.get(name.rpartition("+")[0]):
+        with suppress(InstbenchError):
+            own = read_recipe(path)
+            return (own.features, own.feature_params) == (recipe.features, recipe.feature_params)
+    return False
 
 
 def _check_task(recipe: Recipe, dataset: Dataset) -> None:

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, field
 
 from instbench.errors import InstbenchError, UsageError, unknown_name
+from instbench.features.registry import JOINER
 from instbench.files import read_text, write_file
 from instbench.workspace import Workspace, check_name
 
@@ -30,6 +31,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     remix: Annotated[int, Meta(ge=0, le=1_000_000)] = 0
     prior: str | dict[str, Annotated[float, Meta(ge=0)]] | None = None
     max_training_rows: int | None = None
+    slow: bool = False
     designed_on: tuple[str, ...] = ()
     tuned_on: tuple[str, ...] = ()
     feature_params: dict[str, Any] = field(default_factory=dict)
@@ -45,7 +47,8 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Equal for recipes that differ only in their words and the order of their keys."""
         grid = list(self.grid.items())  # Its order breaks ties.
         words = {"description": "", "designed_on": (), "tuned_on": (), "max_training_rows": None}
-        return msgspec.json.encode((msgspec.structs.replace(self, **words), grid), order="sorted")
+        essence = msgspec.structs.replace(self, **words, slow=False)
+        return msgspec.json.encode((essence, grid), order="sorted")
 
 
 def recipe_files(workspace: Workspace) -> dict[str, Path]:
@@ -77,6 +80,8 @@ def recipe_of(document: Mapping[str, Any], where: object, folder: Path) -> Recip
     """Check a recipe's keys. A prior file's path starts from `folder`."""
     for key in sorted(set(document) - set(Recipe.__struct_fields__)):
         raise InstbenchError(f"{where}: {unknown_name('key', key, Recipe.__struct_fields__)}")
+    if isinstance(sets := document.get("features"), list | tuple) and sets:
+        document = {**document, "features": JOINER.join(map(str, sets))}
     try:
         # Through JSON, so that a recipe read back from a result equals this one.
         content = msgspec.json.encode(dict(document), enc_hook=_plain)

@@ -23,15 +23,15 @@ def search(trainer: Trainer, folds: Sequence[Fold]) -> Choice:
     """The recipe's grid, then its feature search."""
     judge = _Judge(trainer, folds)
     choice = _search_grid(judge) if trainer.recipe.grid else Choice({}, trainer.columns, 1)
-    return _search_features(judge, choice.params) if trainer.recipe.select else choice
+    return _search_features(judge, choice) if trainer.recipe.select else choice
 
 
 def _search_grid(judge: "_Judge") -> Choice:
     """Ties go to the lowest degree, then C, then gamma, and otherwise to the value listed first."""
-    columns, grid = judge.trainer.columns, judge.trainer.recipe.grid
-    settings = [Setting(params, columns) for params in _simplest_first(grid)]
+    settings = [*map(judge.trainer.setting, _simplest_first(judge.trainer.recipe.grid))]
     errors = judge.errors(settings, "Grid search")
-    return Choice(settings[errors.argmin()].params, columns, float(errors.min()))
+    best = settings[errors.argmin()]
+    return Choice(best.params, best.columns, float(errors.min()))
 
 
 def _simplest_first(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
@@ -42,13 +42,14 @@ def _simplest_first(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
 
 
-def _search_features(judge: "_Judge", params: dict[str, Any]) -> Choice:
+def _search_features(judge: "_Judge", start: Setting) -> Choice:
     """Add or remove the column that leaves the fewest errors, until every step would add errors.
 
     So a step that ties with the current error is taken. Among columns that tie, the lowest is
     added or removed. At least one column is always chosen.
     """
-    direction, unmoved = judge.trainer.recipe.select or "", list(judge.trainer.columns)
+    direction, unmoved = judge.trainer.recipe.select or "", list(start.columns)
+    params = start.params
     chosen: set[int] = set()
     current = 1.0
     if direction == "backward":

@@ -1,12 +1,13 @@
 """Fitting a recipe on some of a dataset's rows, and on nothing else. Every model is fitted here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
 from instbench.arrays import Floats, Ints
+from instbench.evaluation.layer_search import KEY as LAYER
 from instbench.evaluation.recipes import Recipe
 from instbench.models.fitted import FeatureDefinition, FittedModel, model_failures
 from instbench.models.registry import ModelMaker, check_parameters
@@ -62,12 +63,22 @@ class Trainer:
     groups: Ints
     columns: tuple[int, ...]
     extras: tuple[Extras, ...] = ()
+    # If the grid has a pretrained model's layers, the columns that go with each.
+    layers: Mapping[int, frozenset[int]] = field(default_factory=dict)
 
     @property
     def runs_on(self) -> Literal["threads", "processes"]:
         return self.maker.runs_on(self.recipe.params, self.recipe.grid)
 
+    def setting(self, params: dict[str, Any]) -> Setting:
+        """A point of the grid."""
+        if not self.layers:
+            return Setting(params, self.columns)
+        allowed = self.layers[params[LAYER]]
+        return Setting(params, tuple(column for column in self.columns if column in allowed))
+
     def new_estimator(self, params: Mapping[str, Any]) -> Any:
+        params = {key: value for key, value in params.items() if not (self.layers and key == LAYER)}
         model = self.maker.make(self.recipe.params)
         if params:
             check_parameters(self.recipe.model, params, model.get_params())

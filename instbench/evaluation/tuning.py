@@ -7,6 +7,7 @@ import msgspec
 
 from instbench.data.dataset import split_named
 from instbench.errors import UsageError
+from instbench.evaluation import layer_search
 from instbench.evaluation.checkpoints import Checkpoints
 from instbench.evaluation.plan import Plan
 from instbench.evaluation.recipes import Recipe
@@ -44,12 +45,19 @@ def tune(plan: Plan, split: str, recompute: bool = False) -> Tuning:
         checkpoints.save(key, choice := search(trainer, folds))
     features = tuple(table.columns[column] for column in choice.columns)
     params = plan.recipe.params | choice.params
+    model_params, feature_params = dict(params), plan.recipe.feature_params
+    if trainer.layers:
+        feature_params = layer_search.with_layer(plan.recipe, model_params.pop(layer_search.KEY))
+    if not all(each.loader for each in plan.features.parts or [plan.features]):
+        feature_params = _without_trust(feature_params)
+    narrowed = choice.columns != trainer.setting(choice.params).columns
     recipe = msgspec.structs.replace(
         plan.recipe,
         description=f"What {plan.name} chose on the {split} split of {plan.dataset.manifest}",
         classes=plan.dataset.subset,
-        columns=features if features != table.columns else (),
-        params=params,
+        columns=features if plan.recipe.columns or narrowed else (),
+        feature_params=feature_params,
+        params=model_params,
         grid={},
         select=None,
         tuned_on=tuple(sorted({*plan.recipe.tuned_on, plan.dataset.name})),
@@ -64,3 +72,12 @@ def tune(plan: Plan, split: str, recompute: bool = False) -> Tuning:
         plan.recipe.select,
         plan.dataset.caveats(split_named(split)),
     )
+
+
+def _without_trust(params: dict[str, Any]) -> dict[str, Any]:
+    """Saving an imported recipe must not make a stranger's consent the user's own."""
+    return {
+        key: _without_trust(value) if isinstance(value, dict) else value
+        for key, value in params.items()
+        if key != "trust_remote_code"
+    }

@@ -22,16 +22,18 @@ def feature_tables(
     """
     if names:
         return [
-            feature_table(dataset, resolve_features(dataset, n, {})) for n in dict.fromkeys(names)
+            feature_table(dataset, resolve_features(dataset, n, {}, trusted=True))
+            for n in dict.fromkeys(names)
         ]
     usual = [resolve_features(dataset, name, {}) for name in dataset.task.usual_features]
     wanted: dict[str, tuple[Extractor, dict[str, Clip]]] = {f.fingerprint: (f, {}) for f in usual}
     for plan in _plans_run_here(dataset):
         if for_training:
             remixes = {clip.id: clip for clip in plan.remix_clips()}
-            for features in (plan.features, *plan.variant_features()):
+            sets = (plan.features, *plan.variant_features())
+            for features in (part for each in sets for part in each.parts or [each]):
                 wanted.setdefault(features.fingerprint, (features, {}))[1].update(remixes)
-        elif not plan.features.params:
+        elif not (plan.features.params or plan.features.parts):
             wanted.setdefault(plan.features.fingerprint, (plan.features, {}))
     tables, absences = [], []
     for features, extra in wanted.values():

@@ -118,7 +118,8 @@ class _Batched:
             batch = [(resample(samples, rate, own), own) for samples, rate in batch]
         order = sorted(range(len(batch)), key=lambda n: (batch[n][1], len(batch[n][0])))
         answers: dict[int, Any] = {}
-        for rate, group in groupby(order, key=lambda n: batch[n][1]):
+        apart = getattr(self.model, "equal_lengths", False)
+        for (rate, _), group in groupby(order, lambda n: (batch[n][1], apart * len(batch[n][0]))):
             waiting = list(group)
             while waiting:
                 taken, waiting = waiting[: self.size], waiting[self.size :]

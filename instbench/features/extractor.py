@@ -3,18 +3,16 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+from instbench.arrays import Floats
 from instbench.errors import DoesNotFit, InstbenchError
 from instbench.files import sha256
 from instbench.parallel import new_ticket, once_per_worker
 from instbench.plugins import explain
 
-if TYPE_CHECKING:
-    from instbench.arrays import Floats
-
 # Each clip's mono samples and their rate, to each clip's dict or array of numbers.
-Batch = Sequence[tuple["Floats", int]]
+Batch = Sequence[tuple[Floats, int]]
 Transform = Callable[[Batch], Sequence[Any]]
 
 
@@ -47,12 +45,19 @@ class Extractor:
     libraries: tuple[str, ...] | None = None
     # False if the fingerprint will never come up again.
     worth_storing: bool = True
+    # Gives the `Layer` of a set that is a user's file, from a dataset and the clips wanted.
+    table: Callable[..., Any] | None = None
+    # The sets that it joins, which the store takes one by one.
+    parts: tuple["Extractor", ...] = ()
     ticket: str = field(default_factory=new_ticket, compare=False)
 
     def load(self) -> Transform:
         """The work is done once in each process."""
         if not self.loader:
-            raise Unavailable(f"{self.name} came as a table. Computing it needs its plugin.")
+            raise Unavailable(
+                f"{self.name} came as a table, which has values only for its own clips. New audio "
+                "needs the plugin or the model that made it."
+            )
         try:
             return once_per_worker(f"features {self.name}", self.ticket, self.loader)
         except InstbenchError:
@@ -64,10 +69,13 @@ class Extractor:
         return self.load()(batch)
 
     def varied(self, variation: Variation) -> "Extractor":
+        if self.table:
+            raise DoesNotFit("A table of embeddings has no variants, as they are made from audio.")
         return replace(
             self,
             fingerprint=fingerprint_of(self.fingerprint, variation.name),
             variation=variation,
+            parts=tuple(part.varied(variation) for part in self.parts),
             runs_on="processes" if self.runs_on == "threads if few" else self.runs_on,
         )
 

@@ -19,8 +19,12 @@ from typing import Any
 
 import cloudpickle
 
+from instbench.data.dataset import Dataset
 from instbench.features.adapters import adapt
 from instbench.features.extractor import Extractor, fingerprint_of
+from instbench.features.joining import join
+from instbench.features.loading import share_out
+from instbench.features.store import resolve_features
 from instbench.parallel import new_ticket
 
 _LIBRARY_FOLDERS = (
@@ -35,9 +39,25 @@ _BOOKKEEPING = {
 }
 
 
+def given_features(dataset: Dataset, wanted: Any, params: Mapping[str, Any]) -> Extractor:
+    """From a name, a function, or a list of those to join."""
+    if isinstance(wanted, str):
+        return resolve_features(dataset, wanted, params, trusted=True)
+    if not isinstance(wanted, list | tuple) or not wanted:
+        return extractor_of(wanted, params)
+    shares = share_out([_name_of(each) for each in wanted], params)
+    return join(
+        [given_features(dataset, *each) for each in zip(wanted, shares, strict=True)], params
+    )
+
+
+def _name_of(target: Any) -> str:
+    return target if isinstance(target, str) else getattr(target, "__name__", type(target).__name__)
+
+
 def extractor_of(target: Any, params: Mapping[str, Any]) -> Extractor:
     """`target` is a function, or a class or an object with `transform`."""
-    name = getattr(target, "__name__", type(target).__name__)
+    name = _name_of(target)
     features = adapt(name, "", parcel := _Parcel(target), params)
     describer = _Describer()
     try:

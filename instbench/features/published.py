@@ -80,6 +80,9 @@ def imported_folder(workspace: Workspace, header: Header) -> Path:
     return workspace.root / "manifests" / header.name / "imported" / header.digest[:16]
 
 
-def imported_tables(workspace: Workspace, header: Header) -> list[TableInfo]:
-    paths = sorted(imported_folder(workspace, header).glob("*.json"))
+def tables_of(workspace: Workspace, header: Header) -> list[TableInfo]:
+    """Those that came with the dataset."""
+    folders = [imported_folder(workspace, header)]
+    folders += [folder for folder in built_in_folders() if folder.parent.name in header.lineage]
+    paths = [path for folder in folders for path in sorted(folder.glob("*.json"))]
     return [decode_versioned(path.read_bytes(), TableInfo, FORMAT, path) for path in paths]

@@ -1,15 +1,10 @@
-"""Feature sets by name. `list` reads this, so what needs numpy is imported when a set is loaded."""
+"""The names of feature sets. `list` reads this, so it imports nothing heavy."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
-from importlib import import_module
-from typing import Any
-
-from instbench.errors import InstbenchError, UsageError, unknown_name
-from instbench.features.extractor import Extractor
-from instbench.plugins import load_plugin, plugin_names
+from instbench.plugins import plugin_names
 from instbench.workspace import Workspace
+
+# Between the names of sets that are joined.
+JOINER = "+"
 
 # Each is a module of sets/ with a `features` function and a `VERSION`.
 BUILT_IN_FEATURES = {
@@ -18,31 +13,15 @@ BUILT_IN_FEATURES = {
     "timbre": "onset-aligned spectra, decay and pitch-relative partials",
     "bands": "band levels over time and the two strongest pitches, for pairs",
 }
-_RELEASE_THE_GIL = {"peaks10", "mfcc"}
+# Their parameters say where the values come from.
+EMBEDDINGS = {
+    "pretrained": "a Hugging Face audio model's hidden states; needs instbench[neural]",
+    "table": "embeddings made elsewhere, from a .npy, CSV or Parquet file",
+}
 
 
-class UnknownFeatures(UsageError):
-    pass
-
-
-def feature_names(workspace: Workspace) -> list[str]:
-    return [*BUILT_IN_FEATURES, *plugin_names(workspace, "features")]
-
-
-def load_features(workspace: Workspace, name: str, params: Mapping[str, Any]) -> Extractor:
-    from instbench.features.adapters import adapt, clip_by_clip
-
-    if name in BUILT_IN_FEATURES:
-        if (workspace.root / "recipes" / f"{name}.py").exists():
-            raise InstbenchError(f"recipes/{name}.py has a built-in feature set's name. Rename it.")
-        module = import_module(f"instbench.features.sets.{name}")
-        features = adapt(name, f"version {module.VERSION}", lambda: module.features, params)
-        return replace(
-            features,
-            loader=partial(partial, clip_by_clip, module.features, features.params),
-            runs_on="threads if few" if name in _RELEASE_THE_GIL else "processes",
-            libraries=(),
-        )
-    if plugin := load_plugin(workspace, name, "features"):
-        return adapt(name, plugin.code_checksum, plugin.load, params)
-    raise UnknownFeatures(unknown_name("feature set", name, feature_names(workspace)))
+def feature_sets(workspace: Workspace) -> dict[str, str]:
+    """Each name on offer, with a description."""
+    plugins = dict.fromkeys(plugin_names(workspace, "features"), "plugin")
+    modules = dict.fromkeys(plugin_names(workspace, "get_scene_embeddings"), "HEAR module")
+    return BUILT_IN_FEATURES | EMBEDDINGS | modules | plugins

@@ -9,14 +9,14 @@ from instbench.data.clip import Clip
 from instbench.data.dataset import Dataset
 from instbench.data.storage.reading import find_sounds
 from instbench.errors import InstbenchError
-from instbench.features import published
 from instbench.features.extraction import Outcome, Request, extract
 from instbench.features.extractor import Extractor
 from instbench.features.freshness import TONE, Check, Checker, setting_of, tone_request
+from instbench.features.joining import join_tables
 from instbench.features.layers import CACHED, COMPUTED, FeatureCache, Layer, travelling_layers
 from instbench.features.layers import IMPORTED as IMPORTED
 from instbench.features.layers import PUBLISHED as PUBLISHED
-from instbench.features.registry import UnknownFeatures, load_features
+from instbench.features.loading import load_features
 from instbench.features.rows import Row
 from instbench.features.table import FeatureTable as FeatureTable
 from instbench.features.table import PartialTable
@@ -24,15 +24,10 @@ from instbench.parallel import new_ticket
 from instbench.progress import log
 
 
-def resolve_features(dataset: Dataset, name: str, params: Mapping[str, Any]) -> Extractor:
-    """A feature set whose code is here or, failing that, whose table came with the dataset."""
-    try:
-        return load_features(dataset.workspace, name, params)
-    except UnknownFeatures:
-        for info in published.imported_tables(dataset.workspace, dataset.manifest.header):
-            if (info.name, info.params, info.variation) == (name, params, ""):
-                return Extractor(name, info.fingerprint, None, params)
-        raise
+def resolve_features(
+    dataset: Dataset, name: str, params: Mapping[str, Any], trusted: bool = False
+) -> Extractor:
+    return load_features(dataset.workspace, name, params, trusted, dataset.manifest.header)
 
 
 def feature_table(
@@ -60,13 +55,22 @@ def feature_tables(
     for_new_audio: bool = False,
 ) -> list[FeatureTable]:
     """The same for a feature set and its variants, from one pass over the audio."""
+    if sets[0].parts:
+        by_part = [
+            feature_tables(dataset, parts, recompute, clips, for_new_audio=for_new_audio)
+            for parts in zip(*(features.parts for features in sets), strict=True)
+        ]
+        cache = dataset.workspace.cache
+        return [
+            join_tables(each, tables, cache) for each, *tables in zip(sets, *by_part, strict=True)
+        ]
     clips = dataset.clips if clips is None else clips
     ids = [clip.id for clip in clips]
     distinct = dict(zip(ids, clips, strict=True))
     drafts = [_Draft(dataset, features, ids) for features in sets]
-    if not recompute:
+    if not recompute or sets[0].table:
         for draft in drafts:
-            draft.find_layers()
+            draft.find_layers(distinct)
         _keep_current_layers(dataset, drafts, distinct, for_new_audio)
         for draft in drafts:
             draft.read_layers()
@@ -86,8 +90,11 @@ class _Draft:
         self.covered = self.outdated = False
         self.key, self.tone = new_ticket(), b""
 
-    def find_layers(self) -> None:
-        ids = list(self.table.missing)
+    def find_layers(self, clips: Mapping[str, Clip]) -> None:
+        if self.features.table:
+            self.layers = [self.features.table(self.dataset, clips)]
+            return
+        ids = list(clips)
         # With no code to check it by, another workspace's cache can't stand in for a table.
         self.layers = self.cache.layers(ids) if self.features.loader else []
         held = {clip_id for layer in self.layers for clip_id in layer.ids}
@@ -182,6 +189,8 @@ def _compute_missing(dataset: Dataset, drafts: Sequence[_Draft], clips: Mapping[
             wanted[clip_id] += (number,)
     if not wanted:
         return
+    if not drafts[0].features.loader:
+        drafts[0].features.load()  # It says why that is not possible.
     purpose = f"Computing {drafts[0].features.name}" + " again" * drafts[0].outdated
     sounds = find_sounds(dataset.workspace, dataset.manifest, [clips[i] for i in wanted], purpose)
     requests = [

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal
@@ -61,10 +62,11 @@ def file_checksum(workspace: Workspace, name: str) -> str | None:
     try:
         return _checksum(_sources(path).values())
     except (OSError, SyntaxError, ValueError):
-        return None
+        joined = [file_checksum(workspace, part) for part in name.split("+") if part != name]
+        return sha256(repr(joined)) if any(joined) else None
 
 
-def plugin_names(workspace: Workspace, kind: Kind) -> list[str]:
+def plugin_names(workspace: Workspace, kind: Kind | Literal["get_scene_embeddings"]) -> list[str]:
     """The plugins on offer, found without running any."""
     files = [path.stem for path in workspace.root.glob("recipes/*.py") if _defines(path, kind)]
     return sorted({*files, *_entry_points(kind)})
@@ -76,17 +78,32 @@ def load_plugin(workspace: Workspace, name: str, kind: Kind) -> Plugin | None:
     files = {path.stem: path for path in workspace.root.glob("recipes/*.py")}
     path = files.get(stem.removesuffix(".py"))
     if path:
-        plugin = file_plugin(path, attribute or kind)
+        plugin = _file_plugin(path, attribute or kind)
         plugin.load()
         return plugin
     if entry := _entry_points(kind).get(name):
         plugin = Plugin(entry.module, entry.attr or "", None)
         plugin.load()
-        return replace(plugin, code_checksum=sha256(entry.value + package_checksum(entry.module)))
+        return replace(plugin, code_checksum=sha256(entry.value + _package_checksum(entry.module)))
     return None
 
 
-def file_plugin(path: Path, attribute: str) -> Plugin:
+def find_module(workspace: Workspace, name: str, functions: Iterable[str]) -> Plugin | None:
+    """A file in recipes/, or an installed module, that has these functions."""
+    if not all(part.isidentifier() for part in name.split(".")):
+        return None
+    if (path := workspace.root / "recipes" / f"{name}.py").is_file():
+        plugin = _file_plugin(path, "")
+    elif (top := name.partition(".")[0]) not in sys.stdlib_module_names and find_spec(top):
+        plugin = Plugin(name, "", None)
+    else:
+        return None
+    if not all(hasattr(plugin.load(), function) for function in functions):
+        return None
+    return plugin if plugin.code else replace(plugin, code_checksum=_package_checksum(name))
+
+
+def _file_plugin(path: Path, attribute: str) -> Plugin:
     path = path.absolute()
     try:
         sources = _sources(path)
@@ -105,10 +122,11 @@ def explain(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{place}"
 
 
-def _entry_points(kind: Kind) -> dict[str, Any]:
+def _entry_points(kind: str) -> dict[str, Any]:
     from importlib.metadata import entry_points
 
-    return {entry.name: entry for entry in entry_points(group=_ENTRY_POINT_GROUPS[kind])}
+    group = _ENTRY_POINT_GROUPS.get(kind)
+    return {entry.name: entry for entry in entry_points(group=group)} if group else {}
 
 
 def _defines(path: Path, name: str) -> bool:
@@ -135,7 +153,7 @@ def _sources(path: Path) -> dict[Path, bytes]:
     return contents
 
 
-def package_checksum(module: str) -> str:
+def _package_checksum(module: str) -> str:
     """Of all the code in the package that holds an imported module."""
     package = sys.modules[module.partition(".")[0]]
     folders = getattr(package, "__path__", [])

@@ -11,7 +11,8 @@ import pytest
 from support import read_csv, write_note, write_notes
 
 import instbench
-from instbench.features.registry import BUILT_IN_FEATURES, load_features
+from instbench.features.loading import load_features
+from instbench.features.registry import BUILT_IN_FEATURES
 from instbench.plugins import file_checksum, load_plugin
 from instbench.workspace import Workspace
 

@@ -93,6 +93,9 @@ class Stack(Encoder):
             for name, module in self.model.named_modules()
             if isinstance(module, nn.ModuleList) and name.rpartition(".")[2] in ("layer", "layers")
         )
+        if self.device == "cpu" and torch.backends.mkl.is_available():
+            for linear in (each for each in self.blocks.modules() if type(each) is nn.Linear):
+                linear.forward = partial(_linear_by_onednn, linear.weight, linear.bias)
         self._run = threading.local()
         for number, block in enumerate(() if self.own else self.blocks):
             block.register_forward_pre_hook(partial(self._note, number))
@@ -113,6 +116,11 @@ class Stack(Encoder):
         self._run.states.append(arguments[0])
         if number == self._run.top:
             raise _Reached
+
+
+def _linear_by_onednn(weight: Tensor, bias: Tensor | None, inputs: Tensor) -> Tensor:
+    """Still float32, and a third faster than MKL, PyTorch's default, on AMD processors."""
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
 class Whisper(Stack):

@@ -6,6 +6,7 @@ python benchmarks/embeddings.py [--clips 1000] [--onnx] [MODEL:LAYER ...]
 
 import argparse
 import csv
+import os
 import shutil
 import sys
 import tempfile
@@ -33,20 +34,27 @@ def make_dataset(place: Place, clips: int) -> None:
     place.instbench("export -d d -o d.csv")
 
 
+def processor_seconds() -> float:
+    return os.times().children_user + os.times().children_system
+
+
 def compare(place: Place, job: str, onnx: bool) -> list[str]:
     name, _, layer = job.rpartition(":")
+    start = processor_seconds()
     ours = place.instbench(
         f"features pretrained -d d --param name={name} --param layer={layer} --recompute -o f.csv"
     )
     with (place.folder / "f.csv").open(newline="") as file:
         values = np.array([row[1:] for row in list(csv.reader(file))[1:]], float)
-    cells = [name, layer, str(ours)]
+    cells = [name, layer, f"{ours}; {processor_seconds() - start:.0f} s of processor"]
     for engine in ([], ["onnx"])[: 1 + onnx]:
+        start = processor_seconds()
         peer = place.run(
             [sys.executable, str(PEER), "d.csv", "audio", name, layer, "f.npy", *engine]
         )
         gap = np.abs(values - np.load(place.folder / "f.npy")).max()
-        cells += [str(peer), f"{peer.seconds / ours.seconds:.2f}x", f"{gap:.0e}"]
+        cells += [f"{peer}; {processor_seconds() - start:.0f} s of processor"]
+        cells += [f"{peer.seconds / ours.seconds:.2f}x", f"{gap:.0e}"]
         if gap > 1e-3 and not engine:
             sys.exit(f"The values of {job} differ by up to {gap:.1e}.")
     return cells

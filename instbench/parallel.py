@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 from instbench.errors import InstbenchError
@@ -118,6 +119,8 @@ def parallel_map(
     if client:
         _check_sendable(function)
         _wait_for_a_worker(client)
+    elif on == "processes":
+        function = partial(_in_surroundings, os.getcwd(), dict(os.environ), function)
     where: Any = {
         "threads": {"prefer": "threads"},
         "processes": {"prefer": "processes", "initializer": _follow, "initargs": (os.getpid(),)},
@@ -176,6 +179,15 @@ def _follow(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _in_surroundings(
+    folder: str, variables: dict[str, str], function: Callable[[Item], Answer], item: Item
+) -> Answer:
+    """Worker processes are reused, and a plugin may open a relative path in another workspace."""
+    os.chdir(folder)
+    os.environ.update(variables.items() - os.environ.items())
+    return function(item)
 
 
 def _work(function: Callable[[Item], Answer], item: Item) -> Answer:

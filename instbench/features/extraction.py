@@ -19,6 +19,8 @@ from instbench.parallel import batch_size, parallel_map, threads_or_processes
 from instbench.plugins import explain
 from instbench.progress import progress_bar
 
+# The id of a made-up sound, which is no clip.
+TONE = "the test tone"
 # Starting worker processes takes longer than this many clips do.
 _FEWEST_CLIPS_FOR_PROCESSES = 100
 # Of decoded audio, in a job that is on its way to a worker or in a batch: 16 MiB.
@@ -61,10 +63,11 @@ def extract(sets: Sequence[Extractor], requests: Sequence[Request]) -> Iterator[
     else:
         many = total >= _FEWEST_CLIPS_FOR_PROCESSES and "this thread" not in places
         done = parallel_map(work, jobs, "processes", many)
-    with progress_bar(wanted[0].name, total, "clips") as bar:
+    clips = sum(request.id != TONE for request in requests)
+    with progress_bar(wanted[0].name, clips, "clips") as bar:
         for outcomes in done:
             yield outcomes
-            bar.update(len(outcomes))
+            bar.update(len({outcome.id for outcome in outcomes} - {TONE}))
 
 
 def _jobs(requests: Sequence[Request], batch: int) -> Iterator[list[Request]]:

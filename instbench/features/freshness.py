@@ -22,7 +22,7 @@ from instbench.data.dataset import Dataset
 from instbench.data.storage.locations import Locator
 from instbench.data.storage.reading import Sound
 from instbench.errors import InstbenchError
-from instbench.features.extraction import Request, Unreadable, extract
+from instbench.features.extraction import TONE, Request, Unreadable, extract
 from instbench.features.extractor import Extractor, Unavailable
 from instbench.features.layers import CACHED, Layer
 from instbench.features.rows import Row, agree
@@ -30,7 +30,6 @@ from instbench.files import sha256
 
 Verdict = Literal["current", "unknown", "stale", "random"]
 
-TONE = "the test tone"
 _PROBES = 4
 # The probes are picked from this many clips, which also show how much the values vary.
 _CANDIDATES = 32

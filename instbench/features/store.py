@@ -9,9 +9,9 @@ from instbench.data.clip import Clip
 from instbench.data.dataset import Dataset
 from instbench.data.storage.reading import find_sounds
 from instbench.errors import InstbenchError
-from instbench.features.extraction import Outcome, Request, extract
+from instbench.features.extraction import TONE, Outcome, Request, extract
 from instbench.features.extractor import Extractor
-from instbench.features.freshness import TONE, Check, Checker, setting_of, tone_request
+from instbench.features.freshness import Check, Checker, setting_of, tone_request
 from instbench.features.joining import join_tables
 from instbench.features.layers import CACHED, COMPUTED, FeatureCache, Layer, travelling_layers
 from instbench.features.layers import IMPORTED as IMPORTED

@@ -44,7 +44,7 @@ def test_quick_commands_leave_heavy_libraries_alone(bench, command, unwanted):
 
 def test_an_interrupted_extraction_resumes(bench, calls):
     process = bench.start("features slow -d notes -o x.csv")
-    wait_for(lambda: len(calls()) >= 10)
+    wait_for(lambda: len(calls()) >= 12)
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 130

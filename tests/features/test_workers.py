@@ -22,6 +22,14 @@ def test_a_job_that_can_not_be_sent():
         list(parallel_map(lambda _: lock.locked(), [1, 2], "processes"))
 
 
+def test_reused_workers_follow_the_workspace(bench, colleague, monkeypatch):
+    for place in (bench, colleague):
+        monkeypatch.setenv("WEIGHTS", root := str(place.enter().root))
+        with instbench.workers(2):
+            found = parallel_map(lambda _: (os.getcwd(), os.getenv("WEIGHTS")), "ab", "processes")
+            assert set(found) == {(root, root)}
+
+
 def test_a_jobs_own_error_is_left_as_it_is():
     with instbench.workers(2), pytest.raises(ValueError, match="invalid literal"):
         list(parallel_map(int, ["1", "x"]))

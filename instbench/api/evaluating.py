@@ -176,10 +176,10 @@ def tune(
 
 
 def score(
-    file: AnyPath, name: str, dataset: AnyDataset = DEFAULT_DATASET, split: str | None = None
+    file: Any, name: str, dataset: AnyDataset = DEFAULT_DATASET, split: str | None = None
 ) -> Evaluation:
-    """Score and record another system's predictions, or its scores."""
-    return evaluation(submit(open_dataset(dataset), Path(file), name, split))
+    """Score and record another system's predictions, or its scores: a file or a DataFrame."""
+    return evaluation(submit(open_dataset(dataset), file, name, split))
 
 
 def rerun(

@@ -24,6 +24,11 @@ def label_key(text: str) -> str:
     return tidy(text).casefold().replace(" ", "")
 
 
+def loose_key(text: str) -> str:
+    """Two publishers write `French horn` and `french_horn`."""
+    return re.sub(r"(?<=\w)[_-](?=\w)", "", label_key(text))
+
+
 def case_twins(classes: Iterable[str]) -> set[str]:
     """The keys of the classes that only letter case tells from another, as `CM7` from `Cm7`."""
     return {key for key, number in Counter(map(label_key, classes)).items() if number > 1}

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 
 from instbench.data.clip import Clip
 from instbench.data.ingest.tables import PATH, Role, UserTable, named
@@ -41,12 +41,15 @@ def _place(path: str, position: Mapping[str, float]) -> tuple[Hashable, ...]:
 
 def _places(table: UserTable, clips: Sequence[Clip]) -> list[tuple[Hashable, ...]]:
     exact = {clip.path for clip in clips}
-    loose = Counter(map(label_key, exact))
-    unambiguous = {label_key(path): path for path in exact if loose[label_key(path)] == 1}
+    whole, by_name = _unambiguous(exact, label_key), _unambiguous(exact, _file_name)
 
     def resolve(written: str) -> str:
-        path = written.replace("\\", "/").removeprefix("./")
-        return path if path in exact else unambiguous.get(label_key(path), written)
+        """Another program may give a file's full path, or its name alone."""
+        parts = written.replace("\\", "/").removeprefix("./").split("/")
+        for ending in ("/".join(parts[start:]) for start in range(len(parts))):
+            if path := ending if ending in exact else whole.get(label_key(ending)):
+                return path
+        return by_name.get(label_key("/".join(parts)), written)
 
     path_column = table.columns.require(PATH)
     keys = dict.fromkeys(key for clip in clips for key in clip.source.position)
@@ -55,6 +58,15 @@ def _places(table: UserTable, clips: Sequence[Clip]) -> list[tuple[Hashable, ...
         _place(resolve(row[path_column]), {k: number(row[c]) for k, c in columns.items() if row[c]})
         for _, row in table.rows
     ]
+
+
+def _file_name(path: str) -> str:
+    return label_key(path.rpartition("/")[2])
+
+
+def _unambiguous(paths: Collection[str], key: Callable[[str], str]) -> dict[str, str]:
+    counts = Counter(map(key, paths))
+    return {key(path): path for path in paths if counts[key(path)] == 1}
 
 
 def _check_version(
@@ -83,17 +95,18 @@ def _check_version(
     refuse(
         table.columns.source,
         faults,
-        f"\nIt was made on another version than {protocol.dataset.manifest}, so its models may "
-        "have trained on these test clips. Give that version to --dataset.",
+        f"\nIt was made on another split than {protocol.split}, or another version than "
+        f"{protocol.dataset.manifest}, so its models may have trained on these test clips. Give "
+        "its own to --split and --dataset.",
     )
 
 
 def number(cell: str) -> float:
-    """With a decimal point or comma; NaN if it is neither."""
+    """With a decimal point or comma, or true or false; otherwise NaN."""
     try:
         return float(cell.replace(",", "."))
     except ValueError:
-        return math.nan
+        return {"true": 1.0, "false": 0.0}.get(cell.lower(), math.nan)
 
 
 def refuse(source: object, faults: Mapping[str, Sequence[str]], ending: str = "") -> None:

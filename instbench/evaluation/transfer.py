@@ -1,11 +1,10 @@
 """Setting up a second test set: matching its classes to the training set's, and finding copies."""
 
-import re
 from collections.abc import Mapping
 
 from instbench.data.dataset import Dataset
 from instbench.data.ingest.overlap import shared_clips
-from instbench.data.labels import case_key, case_twins, label_key
+from instbench.data.labels import case_key, case_twins, label_key, loose_key
 from instbench.errors import DoesNotFit, UsageError, some
 from instbench.evaluation.protocol import Transfer
 from instbench.evaluation.results import TRANSFER, TrainedOn
@@ -40,14 +39,14 @@ def transfer(training: Dataset, test: Dataset, aliases: Mapping[str, str]) -> Tr
 def _match_classes(
     training: Dataset, test: Dataset, aliases: Mapping[str, str]
 ) -> tuple[dict[str, str], dict[str, str]]:
-    loose_aliases = {_loose(alias): label for alias, label in aliases.items()}
+    loose_aliases = {loose_key(alias): label for alias, label in aliases.items()}
     told_by_case = {*case_twins(training.classes), *case_twins(test.classes)}
     exact = {case_key(alias): label for alias, label in aliases.items()}
 
     def meaning(name: str) -> str:
         if label_key(name) in told_by_case:
             return exact.get(case_key(name), name)
-        return loose_aliases.get(_loose(name), name)
+        return loose_aliases.get(loose_key(name), name)
 
     if aliases and all(meaning(name) == name for name in (*training.classes, *test.classes)):
         log.warning("No alias matches a class. The alias comes first, then the label to use.")
@@ -56,12 +55,12 @@ def _match_classes(
     unchanged = [name for name in training.classes if meant[name] == name]
     spellings = _by_loose_name(unchanged)
     train_labels = {
-        name: name if label == name else spellings.setdefault(_loose(label), [label])[0]
+        name: name if label == name else spellings.setdefault(loose_key(label), [label])[0]
         for name, label in meant.items()
     }
     test_labels = {}
     for name in test.classes:
-        matches = spellings.get(_loose(meaning(name)), [])
+        matches = spellings.get(loose_key(meaning(name)), [])
         if meaning(name) in matches:
             test_labels[name] = meaning(name)
         elif len(matches) > 1:
@@ -82,10 +81,5 @@ def _match_classes(
 def _by_loose_name(names: list[str]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for name in names:
-        found.setdefault(_loose(name), []).append(name)
+        found.setdefault(loose_key(name), []).append(name)
     return found
-
-
-def _loose(name: str) -> str:
-    """Two publishers write `French horn` and `french_horn`."""
-    return re.sub(r"(?<=\w)[_-](?=\w)", "", label_key(name))

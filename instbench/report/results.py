@@ -159,6 +159,9 @@ def save(scored: Scored, path: Path, look: Look) -> None:
         answers = list(map(scored.answer, scored.rows))
         columns = place_columns(scored.clips)
         columns |= {key: [answer[key] for answer in answers] for key in ("label", "prediction")}
+        # So that `score` can't take them for another split's.
+        columns["split"] = [scored.result.split] * len(answers)
+        columns["fold"] = scored.protocol.fold_names
         columns |= score_columns(scored)
         rows = list(zip(*columns.values(), strict=True))
         write_csv(path, [columns, *map(rows.__getitem__, scored.path_order)])

@@ -82,10 +82,12 @@ class Multilabel(Task):
         return scores
 
     def decide(self, scores: Floats) -> Ints:
-        are_probabilities = scores.min() >= 0 and scores.max() <= 1
-        if not are_probabilities and scores.min() >= 0:
+        low, high = scores.min(), scores.max()
+        are_probabilities = low >= 0 and high <= 1
+        # Such as percentages, or the logarithms of probabilities.
+        if not are_probabilities and not low < 0 < high:
             raise ValueError(
-                f"its scores run from 0 to {scores.max():g}, so it isn't clear which mean present. "
+                f"its scores run from {low:g} to {high:g}, so it isn't clear which mean present. "
                 "Give probabilities from 0 to 1, margins around 0, or a prediction column too"
             )
         return (scores >= (0.5 if are_probabilities else 0)).astype(np.int8)

@@ -13,6 +13,7 @@ from instbench.errors import UsageError
 from instbench.evaluation import comparison
 from instbench.evaluation.across import standings
 from instbench.evaluation.leaderboard import boards, results_of, versions_with_other_results
+from instbench.evaluation.scored import Scored
 from instbench.files import write_file
 from instbench.progress import log
 from instbench.report import across
@@ -21,7 +22,10 @@ from instbench.report.comparison import comparison_text, conclusion
 from instbench.report.documents import Document
 from instbench.workspace import DEFAULT_DATASET, Workspace
 
+AnyResults = str | Scored | Sequence[Scored]
+
 _FORMATS = {".md": "markdown", ".csv": "csv", ".tex": "latex", ".html": "html", ".htm": "html"}
+_FORMATS |= {".txt": "table", "": "table"}
 
 
 class Leaderboard(list[dict[str, Any]]):
@@ -73,13 +77,18 @@ def leaderboard(
     if not (opened := list({repr(each): each for each in map(open_dataset, given)}.values())):
         raise UsageError("Give at least one dataset.")
     target = writable(opened[0], output) if output else None
+    suffix = Path(output or "").suffix.lower()
+    if not (format := format or _FORMATS.get(suffix)):
+        raise UsageError(
+            f"A leaderboard can't be written as {suffix}. End its name in "
+            f"{', '.join(filter(None, _FORMATS))}, or give --format."
+        )
     ranked = (
         _across(opened, listed(splits))
         if several
         else _within(opened[0], listed(splits), with_audio)
     )
     if ranked and target:
-        format = format or _FORMATS.get(Path(output or "").suffix.lower(), "table")
         write_file(target, ranked.render(format) + "\n")
         log.info("Wrote %s.", target)
     return ranked
@@ -124,10 +133,27 @@ class Comparison(comparison.Comparison):
 
 
 def compare(
-    first: str, second: str, dataset: AnyDataset = DEFAULT_DATASET, split: str | None = None
+    first: AnyResults,
+    second: AnyResults,
+    dataset: AnyDataset | None = None,
+    split: str | None = None,
 ) -> Comparison:
-    """Two stored results, on `split` or the strictest that both have. First minus second."""
-    return Comparison(*comparison.stored_pair(open_dataset(dataset), first, second, split))
+    """Two results, on `split` or the strictest that both have. First minus second.
+
+    Each is a stored result's name, or what `run`, `score` or `show` returned.
+    """
+    sides = [[side] if isinstance(side, Scored) else side for side in (first, second)]
+    in_hand = [side[0].dataset for side in sides if not isinstance(side, str)]
+    opened = open_dataset([*in_hand, DEFAULT_DATASET][0] if dataset is None else dataset)
+
+    def results(side: str | Sequence[Scored]) -> Sequence[Scored]:
+        if isinstance(side, str):
+            return results_of(opened, side, listed(split or ()))
+        if not (found := [each for each in side if split in (None, each.result.split)]):
+            raise UsageError(f"The results given for {side[0].result.recipe} have no {split} one.")
+        return found
+
+    return Comparison(*comparison.comparable_pair(*map(results, sides)))
 
 
 def show(
@@ -143,5 +169,5 @@ def show(
     found = Evaluations({each.protocol: each for each in stored}.values())
     if output:
         found[0].save(output, **look)
-        log.info("Wrote %s.", output)
+        log.info("Wrote %s, from the %s result.", output, found[0].protocol.title)
     return found

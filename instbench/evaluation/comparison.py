@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from instbench.data.dataset import Dataset
 from instbench.errors import InstbenchError
-from instbench.evaluation.leaderboard import boards, results_of
+from instbench.evaluation.leaderboard import strictest_first
 from instbench.evaluation.scored import Scored, Slice
 from instbench.evaluation.statistics import SIGNIFICANCE, Difference, difference
 
@@ -110,21 +109,27 @@ def _gaps(first: Sequence[Slice], second: Sequence[Slice]) -> list[Gap]:
     return sorted(gaps, key=lambda gap: -abs(gap.difference))
 
 
-def stored_pair(dataset: Dataset, first: str, second: str, split: str | None) -> list[Scored]:
-    """The two recipes' results, in the first column of the leaderboard that has both."""
-    splits = [split] if split else []
-    found = [results_of(dataset, name, splits) for name in (first, second)]
-    by_protocol = [{each.protocol.key: each for each in results} for results in found]
-    for board in boards(dataset, splits):
-        for key in (protocol.key for protocol in board.columns.values()):
-            if all(key in results for results in by_protocol):
-                return [results[key] for results in by_protocol]
+def comparable_pair(first: Sequence[Scored], second: Sequence[Scored]) -> list[Scored]:
+    """Of two recipes' results, the last of each on the strictest test that both have."""
+    ours, theirs = (
+        {(each.dataset.digest, each.protocol.key): each for each in results}
+        for results in (first, second)
+    )
+    if shared := [key for key in ours if key in theirs]:
+        order = strictest_first(first[0].dataset)
+        key = min(shared, key=lambda key: order.index(ours[key].result.split))
+        return [ours[key], theirs[key]]
     tested = (
-        f"{name} has {', '.join(dict.fromkeys(s.protocol.title for s in results))} on "
+        f"{results[0].result.recipe} has {', '.join(dict.fromkeys(map(_test_of, results)))} on "
         f"{results[0].dataset}"
-        for name, results in zip((first, second), found, strict=True)
+        for results in (first, second)
     )
     raise InstbenchError(
         f"The two were not tested on the same clips: {'; '.join(tested)}. "
-        "Run them with the same --split and --classes."
+        "Run them with the same --split, --classes and --aliases."
     )
+
+
+def _test_of(scored: Scored) -> str:
+    protocol = scored.protocol
+    return f"{protocol.title} ({protocol.meaning})" if protocol.trained_on else protocol.title

@@ -80,9 +80,13 @@ class Board:
     def ties_leader(self, scored: Scored) -> bool:
         return self.p_values.get(scored, 0) >= SIGNIFICANCE
 
-    @property
-    def caveats(self) -> list[str]:
-        return [caveat for protocol in self.columns.values() for caveat in protocol.caveats]
+    def caveats(self, columns: Iterable[str]) -> list[str]:
+        """A split's own name it. Those of a second test set get their column's title."""
+        return [
+            f"{column}: {caveat}" if self.columns[column].trained_on else caveat
+            for column in columns
+            for caveat in self.columns[column].caveats
+        ]
 
     def summaries(self) -> list[dict[str, Any]]:
         return [
@@ -133,7 +137,7 @@ def _checked(splits: Iterable[str]) -> list[str]:
 
 def _columns(results: list[Scored], wanted: list[str]) -> dict[Protocol, str]:
     """In order, with their titles. Runs that matched classes differently don't compare."""
-    order = [*wanted, *_strictest_first(results[0].dataset)]
+    order = [*wanted, *strictest_first(results[0].dataset)]
     protocols = dict.fromkeys(each.protocol for each in results)
     titles: dict[Protocol, str] = {}
     for protocol in sorted(protocols, key=lambda each: (order.index(each.split), each.title)):
@@ -172,8 +176,8 @@ def results_of(dataset: Dataset, name: str, splits: Iterable[str] = ()) -> list[
     if not found:
         names = {each.result.recipe for each in stored_results(dataset)}
         raise UsageError(
-            f"{unknown_name('result', name, names)} "
-            f"To make one: instbench run recipe {name} -d {dataset.manifest}"
+            f"{unknown_name('result', name, names)} To make one: instbench run recipe {name} "
+            f"-d {dataset.manifest}{', with the same --classes' * bool(dataset.subset)}"
         )
     subset = min(each.result.classes for each in found)
     found = [each for each in found if each.result.classes == subset]
@@ -185,7 +189,7 @@ def results_of(dataset: Dataset, name: str, splits: Iterable[str] = ()) -> list[
     return sorted(found, key=lambda each: (columns.index(each.protocol), each.preference))
 
 
-def _strictest_first(dataset: Dataset) -> list[str]:
+def strictest_first(dataset: Dataset) -> list[str]:
     """An official split, then the task's usual ones, whose last is the strictest."""
     usual = reversed(dataset.task.default_splits)
     return [*dataset.official_splits, *usual, "grouped", "cv", "holdout", TRANSFER]

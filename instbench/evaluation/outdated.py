@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from instbench.errors import InstbenchError
 from instbench.evaluation.recipes import read_recipe, recipe_files
-from instbench.evaluation.results import Result
+from instbench.evaluation.results import Result, is_superseded
 from instbench.plugins import file_checksum
 from instbench.workspace import Workspace
 
@@ -17,6 +17,8 @@ def is_outdated(workspace: Workspace, result: Result) -> bool:
     if any(was and file_checksum(workspace, name) not in (None, was) for name, was in plugins):
         return True
     files = recipe_files(workspace)
+    if result.recipe not in files and is_superseded(workspace, result):
+        return True
     # `--prior` runs a recipe under its name with a suffix.
     name = result.recipe if result.recipe in files else result.recipe.rpartition("+")[0]
     if name not in files or (name != result.recipe and not stored.prior):

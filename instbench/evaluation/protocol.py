@@ -7,6 +7,7 @@ import numpy as np
 
 from instbench.arrays import Fold, Ints
 from instbench.data.dataset import Dataset, split_named
+from instbench.data.labels import loose_key
 from instbench.errors import DoesNotFit, count, some
 from instbench.evaluation.results import TRANSFER, Result, TrainedOn
 from instbench.tasks.base import positions_of
@@ -108,12 +109,27 @@ class Transfer(Protocol):
 
     @property
     def title(self) -> str:
-        subset = f" ({some(self.source.subset, 3)})" if self.source.subset else ""
-        return f"from {self.source.name}@{self.source.version}{subset}"
+        return f"from {self.source.name}@{self.source.version}{self._subset}"
+
+    @property
+    def _subset(self) -> str:
+        return f" ({some(self.source.subset, 3)})" if self.source.subset else ""
 
     @property
     def meaning(self) -> str:
-        return f"trained on all of {self.source.name}, and tested on this dataset"
+        """It tells apart two columns that one training set gave, under different aliases."""
+        source = self.source
+        labels = (*source.train_labels.items(), *source.test_labels.items())
+        aliases = {
+            loose_key(own): f"{own} as {name}"
+            for own, name in labels
+            if loose_key(own) != loose_key(name)
+        }
+        counting = f", counting {some(aliases.values(), 40)}" if aliases else ""
+        return (
+            f"trained on all of {source.name}{self._subset}, and tested on "
+            f"{count(len(self.rows), 'clip')} of this dataset{counting}"
+        )
 
     @property
     def trained_on(self) -> TrainedOn:
@@ -157,7 +173,8 @@ class Transfer(Protocol):
         unknown = [name for name in self.dataset.classes if name not in source.test_labels]
         untested = sorted(set(self.classes) - set(source.test_labels.values()))
         sentences = {
-            f"Left out of the test, as {source.name} lacks them: {some(unknown, 40)}.": unknown,
+            f"Left out of the test, as {source.name}{self._subset} lacks them: "
+            f"{some(unknown, 40)}.": unknown,
             f"Trained but not tested, as {self.dataset.name} lacks them: "
             f"{some(untested, 40)}.": untested,
             f"Dropped {count(len(source.copies), 'test clip')} with a copy among the training "

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from instbench.data.dataset import Dataset
+from instbench.data.manifest_store import manifest_files
 from instbench.errors import InstbenchError
 from instbench.evaluation.plan import Plan
-from instbench.evaluation.recipes import Recipe
 from instbench.evaluation.runner import evaluate
 from instbench.evaluation.scored import Scored
+from instbench.progress import log
 
 _SAME_FIGURE = 5e-4
 
@@ -29,15 +30,27 @@ class Rerun:
 
 def rerun(stored: Sequence[Scored], recompute: bool = False) -> list[Rerun]:
     """Refit every fold with the recipe inside each result. Nothing is recorded."""
-    reruns = [_rerun(s, recipe, recompute) for s in stored if (recipe := s.result.definition)]
+    reruns, refusals = [], []
+    for each in stored:
+        if not (recipe := each.result.definition):
+            continue
+        try:
+            training = _training_set(each)
+        except InstbenchError as error:
+            # A bundle brings a second test set's results without their training set.
+            refusals.append(f"The result {each.protocol.title} can't be rerun. {error}")
+            continue
+        reruns.append(_rerun(each, Plan.of(training, each.result.recipe, recipe), recompute))
     if not reruns:
-        raise InstbenchError("These predictions were submitted, so there is no recipe to run.")
+        submitted = "These predictions were submitted, so there is no recipe to run."
+        raise InstbenchError("\n".join(refusals) or submitted)
+    for refusal in refusals:
+        log.warning("%s", refusal)
     return reruns
 
 
-def _rerun(stored: Scored, recipe: Recipe, recompute: bool) -> Rerun:
+def _rerun(stored: Scored, plan: Plan, recompute: bool) -> Rerun:
     old = stored.result
-    plan = Plan.of(_training_set(stored), old.recipe, recipe)
     (fresh,) = evaluate(plan, [stored.protocol], recompute, refit=True)
     new = fresh.result
     differences = [
@@ -71,7 +84,10 @@ def _rerun(stored: Scored, recipe: Recipe, recompute: bool) -> Rerun:
 def _training_set(stored: Scored) -> Dataset:
     if not (source := stored.result.trained_on):
         return stored.dataset
-    training = Dataset.open(stored.dataset.workspace, f"{source.name}@{source.version}")
+    workspace, name = stored.dataset.workspace, f"{source.name}@{source.version}"
+    if source.version not in manifest_files(workspace).get(source.name, ()):
+        raise InstbenchError(f"It was trained on {name}, which is not here. Import that dataset.")
+    training = Dataset.open(workspace, name)
     if training.digest != source.digest:
         raise InstbenchError(
             f"It was trained on another {training} than the one here. Import that dataset."

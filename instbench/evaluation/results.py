@@ -9,7 +9,7 @@ from msgspec import Meta, field
 
 from instbench.data.documents import decode_versioned
 from instbench.data.rows import Checksum, Header, Name, Version
-from instbench.evaluation.recipes import Recipe
+from instbench.evaluation.recipes import Recipe, recipe_files
 from instbench.files import sha256, write_file
 from instbench.workspace import BUILT_IN, Workspace
 
@@ -114,6 +114,19 @@ def save_result(workspace: Workspace, result: Result, origin: Provenance = "loca
     stem = result.unique_stem if origin == "imported" else result.file_stem
     folder = results_folder(workspace, origin, result.dataset, result.digest)
     write_file(folder / f"{stem}.json", result.encode())
+    if origin == "local" and result.definition and result.recipe not in recipe_files(workspace):
+        write_file(_last_method_file(workspace, result), sha256(result.method))
+
+
+def _last_method_file(workspace: Workspace, result: Result) -> Path:
+    """A name that has no recipe's file stands for whatever last ran under it."""
+    folder = results_folder(workspace, "local", result.dataset, result.digest)
+    return folder / f"{result.recipe}.last"
+
+
+def is_superseded(workspace: Workspace, result: Result) -> bool:
+    last = _last_method_file(workspace, result)
+    return last.exists() and last.read_bytes().strip() != sha256(result.method).encode()
 
 
 def result_files(

@@ -1,7 +1,7 @@
 """Every figure of a result, derived from its predictions and the manifest."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -176,11 +176,14 @@ class Scored:
     def answer(self, row: int) -> dict[str, Any]:
         """The place, label and prediction of the dataset's clip `row`. Commas separate labels."""
         clip, answer = self.dataset.clips[row], self.result.predictions[row] or ""
-        renamed = source.test_labels if (source := self.protocol.trained_on) else {}
+        labels: Iterable[str] = clip.labels
+        if source := self.protocol.trained_on:
+            # As they were judged: renamed, merged or left out.
+            labels = dict.fromkeys(filter(None, map(source.test_labels.get, labels)))
         return {
             "path": clip.path,
             **clip.source.position,
-            "label": ",".join(renamed.get(label, label) for label in clip.labels),
+            "label": ",".join(labels),
             "prediction": answer if isinstance(answer, str) else ",".join(answer),
         }
 

@@ -29,7 +29,7 @@ def notes(board: Board) -> list[str]:
         f"Brackets hold the 95% interval.{stars}",
         *(why_no_stars(board, column) for column in board.columns if not board.is_tested(column)),
         *[OUTDATED_MEANING] * any(OUTDATED in row.marks for row in board.rows),
-        *board.caveats,
+        *board.caveats(board.columns),
     ]
 
 
@@ -96,7 +96,7 @@ def _record(board: Board, row: Row) -> dict[str, object]:
         "dataset": str(board.dataset.manifest),
         "digest": board.dataset.digest,
         "classes": ", ".join(board.dataset.subset),
-        "notes": "; ".join(row.marks + board.caveats),
+        "notes": "; ".join(row.marks + board.caveats(row.results)),
     }
     for split, scored in row.results.items():
         figures = {

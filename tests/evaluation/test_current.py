@@ -120,3 +120,16 @@ def test_official_folds_keep_their_names(bench, notes):
     folds = bench.json("show majority -d folds")[0]["per_fold"]
     assert [fold["name"] for fold in folds] == ["1", "2", "10"]
     assert "random" not in bench("leaderboard -d folds").out
+
+
+def test_a_name_given_in_python_stands_for_its_last_recipe(bench, notes):
+    def run(C, splits):
+        recipe = {"features": "mfcc", "model": "svm", "params": {"C": C}}
+        return instbench.run(recipe, "notes", splits, name="mine")
+
+    first = run(1, ["cv", "grouped"])
+    assert dict(rows(bench)) == {"cv": [], "grouped": []}
+    second = run(1e-3, "cv")
+    assert dict(rows(bench)) == {"cv": [], "grouped": ["outdated"]}
+    assert instbench.compare(first, second).difference == first[0].error - second.error
+    assert instbench.compare(first, "mine").first.result.split == "grouped"

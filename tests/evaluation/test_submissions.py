@@ -91,3 +91,14 @@ def test_logarithms_of_probabilities_are_not_taken_for_margins(many):
     scores = pd.DataFrame(np.log(np.where(many.labels == 1, 0.9, 0.1)), columns=CLASSES)
     with pytest.raises(InstbenchError, match="isn't clear which mean present"):
         instbench.score(scores.assign(path=many.paths), "x", many)
+
+
+def test_the_page_says_when_the_leader_by_map_errs_more(bench, many):
+    truth = pd.DataFrame(many.labels.clip(0), many.paths, CLASSES).rename_axis("path")
+    instbench.score((0.1 * truth).add_prefix("score_"), "timid", many)
+    truth.iloc[0] = 1 - truth.iloc[0]
+    instbench.score(truth.add_prefix("score_"), "bold", many)
+    page = instbench.leaderboard(many).render("html")
+    assert "“timid” leads" in page
+    assert "On error, “bold” is significantly better" in page
+    assert "as .xlsx" in bench("leaderboard -d mine -o board.xlsx", status=2).err

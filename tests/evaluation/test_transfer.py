@@ -1,5 +1,6 @@
 """A second test set."""
 
+import re
 import shutil
 
 import numpy as np
@@ -98,3 +99,24 @@ def test_rock8_is_tested_on_real_notes_of_another_publisher(fetched):
     assert set(result.to_pandas()["label"]) == {"electric_bass", "acoustic_guitar"}
     assert (len(result.rows), result.protocol.trained_on.audio_compared) == (len(test), True)
     assert np.trace(result.confusion) > len(test) / 8
+
+
+def test_columns_with_other_aliases_say_how_they_differ(bench, notes, colleague):
+    other(bench, {"low": 110, "top": 440, "whistle": 3000})
+    bench.write("aliases.csv", "top,high")
+    bench(RUN, "--aliases", "aliases.csv")
+    bench("run recipe majority -d notes --test-on other")
+    bench("run recipe mfcc-logistic -d other --split cv")
+    board = bench("leaderboard -d other").out
+    (column,) = re.findall(r"(.*): trained .* 8 clips of this dataset, counting top as high", board)
+    assert f"{column}: Left out of the test, as notes lacks them: whistle." in board
+    notes_of = instbench.leaderboard("other").to_pandas().set_index("recipe")["notes"]
+    assert "top, whistle" in notes_of["majority"]
+    assert "top, whistle" not in notes_of["mfcc-logistic"]
+    assert "top as high" in bench("compare majority mfcc-logistic -d other", status=1).err
+
+    bench("export -d other --with-results --features mfcc -o other.zip")
+    colleague("import", bench.root / "other.zip")
+    rerun = colleague("rerun mfcc-logistic -d other")
+    assert "cv (imported) reproduces" in rerun.out
+    assert "notes@1.0.0, which is not here" in rerun.err

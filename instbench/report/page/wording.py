@@ -49,10 +49,17 @@ def verdict(board: Board) -> list[str]:
     sure = f"The 95% interval of that error is {interval(leader)}%."
     if not board.is_tested(board.main):
         sure += f" {why_no_stars(board, board.main)}" * bool(others)
+    elif not board.ties_leader(leader):
+        lowest = min(others, key=lambda each: each.error)
+        sure += (
+            f" On error, “{lowest.result.recipe}” is significantly better, with "
+            f"{percent(lowest.error)}."
+        )
     elif ties := [each.result.recipe for each in others if board.ties_leader(each)]:
         sure += f" The lead is not certain: on error, this test can't tell it from {some(ties, 4)}."
     else:
-        sure += " In a paired test on the same clips, every other row is significantly worse."
+        sure += " In a paired test on the same clips, every other row is significantly worse"
+        sure += " on error." if ranking else "."
     return [
         f"The recipe “{leader.result.recipe}” {standing} {figure} on the {board.main} test.",
         test_meaning(protocol),
@@ -60,10 +67,16 @@ def verdict(board: Board) -> list[str]:
     ]
 
 
+def direction(board: Board) -> str:
+    ranking = board.dataset.task.ranked_by
+    order = f"Rows rank by {heading(ranking)}, where higher is better. " if ranking else ""
+    return f"{order}Lower errors are better."
+
+
 def test_meaning(protocol: Protocol) -> str:
     tested = count(len(protocol.rows), "clip")
-    if source := protocol.trained_on:
-        return f"Each model was trained on all of {source.name}, and tested on {tested} from here."
+    if protocol.trained_on:
+        return f"Each model was {protocol.meaning}."
     official = protocol.split in protocol.dataset.manifest.header.official
     opening = f"This is the dataset's official test, of {tested}. " * official
     if protocol.by_group:

@@ -13,9 +13,10 @@ from instbench.data.labels import case_key, case_twins, label_key
 from instbench.errors import DoesNotFit, InstbenchError, UsageError
 from instbench.evaluation import rerun as rerunning
 from instbench.evaluation import runner, tuning
+from instbench.evaluation.ensembles import AnyPlan, plan_for, sole
 from instbench.evaluation.given import Features, given_plan
 from instbench.evaluation.leaderboard import results_of
-from instbench.evaluation.plan import Plan, find_recipe
+from instbench.evaluation.plan import find_recipe
 from instbench.evaluation.protocol import Protocol
 from instbench.evaluation.recipes import (
     PRIOR_KINDS,
@@ -63,7 +64,7 @@ def plan_of(
     features: Features | None = None,
     name: str | None = None,
     prior: str | None = None,
-) -> Plan:
+) -> AnyPlan:
     if not isinstance(recipe, str):
         if prior:
             raise UsageError("Give the prior as a key of the recipe.")
@@ -79,7 +80,7 @@ def plan_of(
     if prior:
         found = with_prior(found, prior, Path())
         recipe += f"+{prior if prior in PRIOR_KINDS else 'given'}"
-    return Plan.of(dataset, recipe, found)
+    return plan_for(dataset, recipe, found)
 
 
 def check_recipe_names(names: Names, dataset: AnyDataset) -> None:
@@ -90,7 +91,7 @@ def check_recipe_names(names: Names, dataset: AnyDataset) -> None:
 
 
 def _protocols(
-    plan: Plan, splits: list[str], test_on: AnyDataset | None, aliases: Any
+    plan: AnyPlan, splits: list[str], test_on: AnyDataset | None, aliases: Any
 ) -> list[Protocol]:
     if test_on is None:
         if aliases:
@@ -137,9 +138,9 @@ def run_all(
 
     def results(name: str) -> Iterator[Evaluation]:
         try:
-            if find_recipe(opened, name).slow and not slow:
+            if (recipe := find_recipe(opened, name)).slow and not slow:
                 raise DoesNotFit("Recipes marked as slow run only with --slow.")
-            plan = Plan.named(opened, name)
+            plan = plan_for(opened, name, recipe)
             if plan.recipe.searches and not slow:
                 raise DoesNotFit("Searches run only with --slow.")
             protocols = runner.usable_protocols(plan.dataset, wanted)
@@ -166,7 +167,7 @@ def tune(
     recompute: bool = False,
 ) -> tuning.Tuning:
     """Run a recipe's search without nesting, so its error is optimistic. `save` names a recipe."""
-    plan = plan_of(open_dataset(dataset), recipe)
+    plan = sole(plan_of(open_dataset(dataset), recipe))
     if save:
         check_new_name(plan.dataset.workspace, save)
     found = tuning.tune(plan, split, recompute)

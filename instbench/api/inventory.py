@@ -71,7 +71,7 @@ def _recipe(path: Path) -> str:
         recipe = read_recipe(path)
     except InstbenchError as error:
         return f"broken: {error}"
-    return recipe.description or f"{recipe.features}, {recipe.model}"
+    return recipe.description or " + ".join(recipe.ensemble) or f"{recipe.features}, {recipe.model}"
 
 
 def inventory_text(found: Inventory) -> str:

@@ -8,8 +8,8 @@ from instbench.api import AnyPath
 from instbench.api.evaluating import plan_of
 from instbench.api.opening import AnyDataset, open_dataset
 from instbench.evaluation import prediction
+from instbench.evaluation.ensembles import AnyPlan, sole
 from instbench.evaluation.given import Features
-from instbench.evaluation.plan import Plan
 from instbench.report.results import prediction_table as prediction_table
 from instbench.workspace import DEFAULT_DATASET
 
@@ -18,7 +18,7 @@ def fit(
     recipe: Any = None, dataset: AnyDataset = DEFAULT_DATASET, *, features: Features | None = None
 ) -> Any:
     """A scikit-learn pipeline fitted on every clip. It takes rows of the recipe's features."""
-    return prediction.fit(_plan(recipe, dataset, features)).estimator
+    return prediction.fit(sole(_plan(recipe, dataset, features))).estimator
 
 
 def predict(
@@ -33,6 +33,6 @@ def predict(
     return prediction.predict(_plan(recipe, dataset, features), [os.fspath(p) for p in typed])
 
 
-def _plan(recipe: Any, dataset: AnyDataset, features: Features | None) -> Plan:
+def _plan(recipe: Any, dataset: AnyDataset, features: Features | None) -> AnyPlan:
     opened = open_dataset(dataset)
     return plan_of(opened, opened.task.default_recipe if recipe is None else recipe, features)

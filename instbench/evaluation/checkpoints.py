@@ -1,7 +1,8 @@
 """Finished folds and searches, saved so that an interrupted run resumes."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from importlib import import_module
 from typing import Any, TypeVar
 
 import msgspec
@@ -21,10 +22,11 @@ class Checkpoints:
         self._file = CacheFile(workspace.cache / "folds.sqlite")
         # A user's model may rest on a data file or a library that no checksum here covers.
         self.need_checking = not trainer.maker.kind
-        facts = (trainer.recipe, trainer.task.name, trainer.classes, trainer.columns)
+        facts = (trainer.recipe, trainer.task.name, trainer.classes, trainer.columns, trainer.shape)
+        libraries = library_versions(trainer.maker.libraries)
         extras = (a for each in trainer.extras for a in (each.values, each.parents))
         self._inputs = _digest(
-            trainer.maker.code_checksum + own_code_checksum() + repr((facts, library_versions())),
+            trainer.maker.code_checksum + own_code_checksum() + repr((facts, libraries)),
             *(trainer.values, trainer.targets, trainer.groups, *extras),
         )
 
@@ -39,12 +41,13 @@ class Checkpoints:
         self._file.put([(key, msgspec.json.encode(outcome))])
 
 
-def library_versions() -> dict[str, str]:
+def library_versions(more: Iterable[str] = ()) -> dict[str, str]:
     import scipy
     import sklearn
 
     versions = {"numpy": np, "scipy": scipy, "scikit-learn": sklearn}
-    return {"instbench": __version__} | {name: m.__version__ for name, m in versions.items()}
+    versions |= {name: import_module(name) for name in more}
+    return {"instbench": __version__} | {name: str(m.__version__) for name, m in versions.items()}
 
 
 def _digest(*parts: Any) -> str:

@@ -10,8 +10,9 @@ import msgspec
 
 from instbench.data.dataset import Dataset
 from instbench.errors import InstbenchError, UsageError
+from instbench.evaluation.ensembles import AnyPlan, plan_for
 from instbench.evaluation.plan import GIVEN, Plan
-from instbench.evaluation.recipes import recipe_of
+from instbench.evaluation.recipes import recipe_of, with_members
 from instbench.features.given import given_features
 from instbench.files import sha256
 from instbench.models.registry import ModelMaker
@@ -19,12 +20,18 @@ from instbench.models.registry import ModelMaker
 Features = str | Callable[..., Any] | Sequence[Any]
 
 
-def given_plan(dataset: Dataset, recipe: Any, features: Features | None, name: str | None) -> Plan:
+def given_plan(
+    dataset: Dataset, recipe: Any, features: Features | None, name: str | None
+) -> AnyPlan:
     """`recipe` is a dict of a recipe's keys, whose `model` may be an estimator, or just that."""
     keys = dict(recipe) if isinstance(recipe, Mapping) else {"model": recipe}
-    keys.setdefault("task", dataset.task.recipe_tasks[0])
     if features is not None:
         keys["features"] = features
+    if "ensemble" in keys:
+        checked = recipe_of(keys, "The recipe", Path())
+        checked = with_members(dataset.workspace, checked, ("the ensemble",))
+        return plan_for(dataset, name or f"ensemble-{sha256(checked.method)[:6]}", checked)
+    keys.setdefault("task", dataset.task.recipe_tasks[0])
     if "features" not in keys:
         raise UsageError('Say which features to use, as in features="mfcc", or pass a function.')
     extractor = maker = None

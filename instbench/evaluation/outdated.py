@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from instbench.errors import InstbenchError
-from instbench.evaluation.recipes import read_recipe, recipe_files
+from instbench.evaluation.recipes import load_recipe, recipe_files
 from instbench.evaluation.results import Result, is_superseded
 from instbench.plugins import file_checksum
 from instbench.workspace import Workspace
@@ -13,7 +13,11 @@ def is_outdated(workspace: Workspace, result: Result) -> bool:
     """No plugin is run to find out."""
     if not (stored := result.definition):
         return False
-    plugins = (stored.features, result.feature_checksum), (stored.model, result.model_checksum)
+    members = [member for _, member, _ in stored.leaves("")]
+    plugins = [
+        *zip([each.features for each in members], result.feature_checksum.split(","), strict=False),
+        *zip([each.model for each in members], result.model_checksum.split(","), strict=False),
+    ]
     if any(was and file_checksum(workspace, name) not in (None, was) for name, was in plugins):
         return True
     files = recipe_files(workspace)
@@ -24,7 +28,7 @@ def is_outdated(workspace: Workspace, result: Result) -> bool:
     if name not in files or (name != result.recipe and not stored.prior):
         return False
     try:
-        current = read_recipe(files[name])
+        current = load_recipe(workspace, name)
     except InstbenchError:
         return True
     if name != result.recipe:

@@ -77,11 +77,15 @@ class Plan:
 
         `given` says that the recipe itself was, and so is the user's own.
         """
+        if recipe.ensemble:
+            raise DoesNotFit(
+                f"{name} is an ensemble, and this needs one recipe, such as {recipe.ensemble[0]}."
+            )
         for passed, wanted in ((features, recipe.features), (maker, recipe.model)):
             if not passed and wanted.startswith(GIVEN):
                 raise DoesNotFit(f"{wanted} was passed in Python, so only that program can run it.")
         _check_task(recipe, dataset)
-        dataset = _narrowed(dataset, recipe)
+        dataset = narrowed(dataset, recipe)
         if not features:
             trusted = given or _has_own_features(dataset, name, recipe)
             params = layer_search.feature_params(recipe)
@@ -122,6 +126,8 @@ class Plan:
             tuple(columns or range(len(table.columns))),
             (*extras, *self._remixes(recompute, labels, classes)),
             layer_search.columns_by_layer(self.recipe, table.columns),
+            table.values.shape[1:],
+            dataset.workspace.cache,
         )
         return trainer, table
 
@@ -226,7 +232,7 @@ def _check_task(recipe: Recipe, dataset: Dataset) -> None:
         )
 
 
-def _narrowed(dataset: Dataset, recipe: Recipe) -> Dataset:
+def narrowed(dataset: Dataset, recipe: Recipe) -> Dataset:
     """Classes chosen by the caller narrow the recipe's own."""
     try:
         if not (recipe.classes and dataset.subset):

@@ -9,6 +9,7 @@ import numpy as np
 
 from instbench.arrays import Floats
 from instbench.data.ingest.readers.folder import audio_files
+from instbench.evaluation.ensembles import AnyPlan, Ensemble, plans_in
 from instbench.evaluation.plan import Plan
 from instbench.evaluation.runner import fit_rows
 from instbench.features.extraction import describe_files
@@ -37,31 +38,46 @@ def fit(plan: Plan, unlabelled: Floats | None = None) -> FittedModel:
     return fit_rows(trainer, rows, plan.inner_folds(rows, by_group=False), unlabelled)[0]
 
 
-def predict(plan: Plan, typed: Sequence[str]) -> Predictions:
+def predict(plan: AnyPlan, typed: Sequence[str]) -> Predictions:
     files, failures = _expand(typed)
-    rows = describe_files(plan.features, files)
-    described = {}
-    for file, (values, warnings) in zip(files, rows, strict=True):
-        if values is None:
-            failures[file] = warnings[0]
-            continue
-        described[file] = values
-        for warning in warnings:
-            log.warning("%s: %s", file, warning)
-    if not described:
+    members = plans_in(plan)
+    tables = [_described(member, files, failures, member is members[0]) for member in members]
+    if not (files := [file for file in files if file not in failures]):
         return Predictions([], failures)
-    X = np.array(list(described.values()), float)
-    model = fit(plan, X)
-    labels = model.task.predictions(model.answers(X).guesses, model.classes)
+    scores = []
+    for member, table in zip(members, tables, strict=True):
+        X = np.array([table[file] for file in files])
+        model = fit(member, X)
+        scores.append(model.scores(X))
+    if isinstance(plan, Ensemble):
+        guesses, mean = plan.decide(scores)
+    else:
+        guesses, mean = model.answers(X).guesses, scores[0]
+    labels = model.task.predictions(guesses, model.classes)
     answers = [
         Answer(
             file,
             names if isinstance(names, str) else ",".join(names),
-            dict(zip(model.classes, scores, strict=True)),
+            dict(zip(model.classes, own, strict=True)),
         )
-        for file, names, scores in zip(described, labels, model.scores(X).tolist(), strict=True)
+        for file, names, own in zip(files, labels, mean.tolist(), strict=True)
     ]
     return Predictions(answers, failures)
+
+
+def _described(
+    plan: Plan, files: Sequence[str], failures: dict[str, str], warn: bool
+) -> dict[str, Floats]:
+    """Each file's values. A file that has none is added to `failures`."""
+    described = {}
+    for file, (values, warnings) in zip(files, describe_files(plan.features, files), strict=True):
+        if values is None:
+            failures.setdefault(file, warnings[0])
+            continue
+        described[file] = values
+        for warning in warnings if warn else ():
+            log.warning("%s: %s", file, warning)
+    return described
 
 
 def _expand(typed: Sequence[str]) -> tuple[list[str], dict[str, str]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from instbench.data.dataset import Dataset
 from instbench.data.manifest_store import manifest_files
 from instbench.errors import InstbenchError
-from instbench.evaluation.plan import Plan
+from instbench.evaluation.ensembles import AnyPlan, plan_for
 from instbench.evaluation.runner import evaluate
 from instbench.evaluation.scored import Scored
 from instbench.progress import log
@@ -40,7 +40,7 @@ def rerun(stored: Sequence[Scored], recompute: bool = False) -> list[Rerun]:
             # A bundle brings a second test set's results without their training set.
             refusals.append(f"The result {each.protocol.title} can't be rerun. {error}")
             continue
-        reruns.append(_rerun(each, Plan.of(training, each.result.recipe, recipe), recompute))
+        reruns.append(_rerun(each, plan_for(training, each.result.recipe, recipe), recompute))
     if not reruns:
         submitted = "These predictions were submitted, so there is no recipe to run."
         raise InstbenchError("\n".join(refusals) or submitted)
@@ -49,7 +49,7 @@ def rerun(stored: Sequence[Scored], recompute: bool = False) -> list[Rerun]:
     return reruns
 
 
-def _rerun(stored: Scored, plan: Plan, recompute: bool) -> Rerun:
+def _rerun(stored: Scored, plan: AnyPlan, recompute: bool) -> Rerun:
     old = stored.result
     (fresh,) = evaluate(plan, [stored.protocol], recompute, refit=True)
     new = fresh.result

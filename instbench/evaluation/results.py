@@ -71,7 +71,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     # For each tested clip, in that order, a score for each class; only if a figure needs them.
     scores: list[list[float]] | None = None
     trained_on: TrainedOn | None = None
-    # Of the plugin file that gave the features, if one did.
+    # Of the plugin file that gave the features, if one did. An ensemble's checksums and
+    # fingerprint are its members', with commas between.
     feature_checksum: str = ""
 
     @property
@@ -95,7 +96,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
     def encode(self) -> bytes:
         """In the lowest format that can hold it."""
-        format = FORMAT if self.scores or self.trained_on else 1
+        is_ensemble = self.definition and self.definition.ensemble
+        format = FORMAT if self.scores or self.trained_on or is_ensemble else 1
         return msgspec.json.encode(msgspec.structs.replace(self, format=format)) + b"\n"
 
 

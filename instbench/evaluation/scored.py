@@ -214,12 +214,14 @@ class Scored:
         if not (recipe := self.result.definition):
             return [*marks, "submitted"]
         marks += [OUTDATED] * self.outdated
+        members = [member for _, member, _ in recipe.leaves("")]
+        priors = [member.prior for member in members]
         marks += [f"designed on {name}" for name in recipe.designed_on]
         marks += [f"tuned on {name}" for name in recipe.tuned_on]
         conditions = {
-            "synthesised mixtures": recipe.remix,
-            "prior estimated from test features": recipe.prior == "estimated",
-            "given prior": isinstance(recipe.prior, dict),
+            "synthesised mixtures": any(member.remix for member in members),
+            "prior estimated from test features": "estimated" in priors,
+            "given prior": any(isinstance(prior, dict) for prior in priors),
             "imported features": self.result.imported_features,
         }
         return marks + [mark for mark, applies in conditions.items() if applies]

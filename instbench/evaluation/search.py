@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from instbench.arrays import Floats, Fold, Ints
 from instbench.evaluation import svm_shortcuts
 from instbench.evaluation.training import Choice, Setting, Step, Trainer
+from instbench.features.table import gather
 from instbench.models.fitted import model_failures
 from instbench.parallel import in_worker, parallel_map
 from instbench.progress import progress_bar
@@ -79,7 +80,10 @@ class _Judge:
 
     def __init__(self, trainer: Trainer, folds: Sequence[Fold]) -> None:
         self.trainer, self.folds = trainer, folds
-        self._scalers = [StandardScaler().fit(trainer.training_rows(t)[0]) for t, _ in folds]
+        self._scalers = [
+            StandardScaler().fit(trainer.training_rows(t)[0]) if trainer.is_standard_table else None
+            for t, _ in folds
+        ]
         task, size = trainer.task, len(trainer.classes)
         self._classes = [int(task.classes_in(trainer.targets[t], size).sum()) for t, _ in folds]
 
@@ -96,7 +100,8 @@ class _Judge:
         trainer = self.trainer
         models = [trainer.new_estimator(setting.params) for setting in settings]
         same_columns = len({setting.columns for setting in settings}) == 1
-        ladders = svm_shortcuts.ladders(models, self._classes) if same_columns else []
+        may_climb = same_columns and trainer.is_standard_table
+        ladders = svm_shortcuts.ladders(models, self._classes) if may_climb else []
         on_ladders = {number for _, costs in ladders for number in costs}
         trials = []
         for fold, scaler in zip(self.folds, self._scalers, strict=True):
@@ -107,7 +112,7 @@ class _Judge:
             for number, (setting, model) in enumerate(zip(settings, models, strict=True)):
                 if number in on_ladders:
                     continue
-                if svm_shortcuts.is_plain_svc(model):
+                if scaler and svm_shortcuts.is_plain_svc(model):
                     predict = partial(svm_shortcuts.predict, model)
                     trials.append(_Trial([number], partial(short_cut, setting.columns, predict)))
                 else:
@@ -121,7 +126,8 @@ def _run(trial: _Trial) -> list[float]:
 
 def _losses(trainer: Trainer, fold: Fold, setting: Setting) -> list[float]:
     train, test = fold
-    guesses = trainer.fit(train, setting, trainer.values[test]).answers(trainer.values[test])[0]
+    values = gather([(trainer.values, test)], trainer.scratch)
+    guesses = trainer.fit(train, setting, values).answers(values).guesses
     return [float(trainer.task.losses(trainer.targets[test], guesses).sum())]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from instbench.arrays import Floats, Ints
 from instbench.evaluation.layer_search import KEY as LAYER
 from instbench.evaluation.recipes import Recipe
+from instbench.features.table import gather
 from instbench.models.fitted import FeatureDefinition, FittedModel, model_failures
 from instbench.models.registry import ModelMaker, check_parameters
 from instbench.tasks import Task
@@ -65,10 +67,19 @@ class Trainer:
     extras: tuple[Extras, ...] = ()
     # If the grid has a pretrained model's layers, the columns that go with each.
     layers: Mapping[int, frozenset[int]] = field(default_factory=dict)
+    # Of one clip's values, which `values` holds flattened.
+    shape: tuple[int, ...] = ()
+    # For copies that are too large for memory.
+    scratch: Path = Path()
 
     @property
     def runs_on(self) -> Literal["threads", "processes"]:
         return self.maker.runs_on(self.recipe.params, self.recipe.grid)
+
+    @property
+    def is_standard_table(self) -> bool:
+        """Plain rows, standardised in float64. Other features stay in float32."""
+        return len(self.shape) < 2 and self.recipe.standardise is not False
 
     def setting(self, params: dict[str, Any]) -> Setting:
         """A point of the grid."""
@@ -87,37 +98,54 @@ class Trainer:
 
     def training_rows(self, rows: Ints) -> tuple[Floats, Ints, Ints]:
         """The values, targets and groups of `rows`, and of extras made from those rows alone."""
-        values, targets, groups = [self.values[rows]], [self.targets[rows]], [self.groups[rows]]
+        parts, targets, groups = [(self.values, rows)], [self.targets[rows]], [self.groups[rows]]
         for extras in self.extras:
-            allowed = np.isin(extras.parents, rows).all(axis=1)
-            values.append(extras.values[allowed])
+            allowed = np.flatnonzero(np.isin(extras.parents, rows).all(axis=1))
+            parts.append((extras.values, allowed))
             targets.append(extras.targets[allowed])
             groups.append(self.groups[extras.parents[allowed, 0]])
-        return np.concatenate(values, dtype=float), np.concatenate(targets), np.concatenate(groups)
+        if self.is_standard_table:
+            values = np.concatenate([table[own] for table, own in parts], dtype=float)
+        else:
+            values = gather(parts, self.scratch)
+        return values, np.concatenate(targets), np.concatenate(groups)
 
     def fit(
         self, rows: Ints, setting: Setting | None = None, unlabelled: Floats | None = None
     ) -> FittedModel:
         """Only a prior uses `unlabelled`, the values of the clips to be named."""
         from sklearn.pipeline import make_pipeline
-        from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
         from instbench.tasks.estimators.fitting import fit_estimator
         from instbench.tasks.estimators.priors import choose_prior
 
         setting = setting or Setting({}, self.columns)
         X, targets, groups = self.training_rows(rows)
-        y, columns = self.task.labels(targets, self.classes), list(setting.columns)
-        steps = [StandardScaler()]
-        if columns != list(range(X.shape[1])):
-            steps.insert(0, FunctionTransformer(np.take, kw_args={"indices": columns, "axis": 1}))
+        y, steps = self.task.labels(targets, self.classes), self._preparation(list(setting.columns))
+        dtype = float if self.is_standard_table else np.float32
         preparation, model = make_pipeline(*steps), self.new_estimator(setting.params)
         with model_failures(self.name):
             X = preparation.fit_transform(X)
             if self.recipe.prior:
                 if unlabelled is not None:
-                    unlabelled = preparation.transform(unlabelled.astype(float))
+                    unlabelled = preparation.transform(np.asanyarray(unlabelled, dtype))
                 model.set_params(prior=choose_prior(self.recipe.prior, model, X, y, unlabelled))
             fit_estimator(model, X, y, groups)
         pipeline = make_pipeline(*steps, model)
-        return FittedModel(self.name, self.features, self.task, self.classes, pipeline)
+        return FittedModel(self.name, self.features, self.task, self.classes, pipeline, dtype)
+
+    def _preparation(self, columns: list[int]) -> list[Any]:
+        """The steps from whole rows to what the model takes."""
+        from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+        from instbench.models.arrays import AsArrays, needs_flat_rows
+
+        chosen = None if columns == list(range(self.values.shape[1])) else columns
+        if self.is_standard_table:
+            choose = FunctionTransformer(np.take, kw_args={"indices": columns, "axis": 1})
+            return [choose, StandardScaler()] if chosen else [StandardScaler()]
+        model = self.maker.make(self.recipe.params)
+        shape = (len(columns),) if chosen or needs_flat_rows(model) else self.shape
+        if (scale := self.recipe.standardise) is None:
+            scale = getattr(model, "wants_standardising", True)
+        return [AsArrays(shape, chosen, scale, self.scratch)]

@@ -6,6 +6,7 @@ from instbench.data.clip import Clip
 from instbench.data.dataset import Dataset
 from instbench.data.storage.reading import AudioMissing
 from instbench.errors import InstbenchError
+from instbench.evaluation.ensembles import plan_for, plans_in
 from instbench.evaluation.leaderboard import stored_results
 from instbench.evaluation.plan import Plan
 from instbench.features.extractor import Extractor
@@ -49,7 +50,7 @@ def feature_tables(
 
 
 def _plans_run_here(dataset: Dataset) -> list[Plan]:
-    plans = []
+    plans: list[Plan] = []
     for scored in stored_results(dataset):
         if (
             scored.origin == "local"
@@ -57,7 +58,7 @@ def _plans_run_here(dataset: Dataset) -> list[Plan]:
             and (recipe := scored.result.definition)
         ):
             try:
-                plans.append(Plan.of(scored.dataset, scored.result.recipe, recipe))
+                plans += plans_in(plan_for(scored.dataset, scored.result.recipe, recipe))
             except InstbenchError as error:
                 log.warning("Leaving out the features of %s. %s", scored.result.recipe, error)
     return plans

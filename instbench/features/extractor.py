@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from typing import Any, Literal
 
 from instbench.arrays import Floats
@@ -18,6 +19,15 @@ Transform = Callable[[Batch], Sequence[Any]]
 
 class Unavailable(DoesNotFit):
     """The values can't be computed on this machine, so only stored ones will do."""
+
+
+def require_neural(subject: str, libraries: Sequence[str]) -> None:
+    """Without importing them."""
+    if not all(map(find_spec, libraries)):
+        raise Unavailable(
+            f"{subject} needs the extra instbench[neural]. In a clone of instbench, run: "
+            'pip install ".[neural]"'
+        )
 
 
 @dataclass(frozen=True)

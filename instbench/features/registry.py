@@ -12,6 +12,7 @@ BUILT_IN_FEATURES = {
     "mfcc": "mean and deviation of 20 MFCCs",
     "timbre": "onset-aligned spectra, decay and pitch-relative partials",
     "bands": "band levels over time and the two strongest pitches, for pairs",
+    "spectrogram": "two log-frequency spectrograms from the onset, for networks",
 }
 # Their parameters say where the values come from.
 EMBEDDINGS = {

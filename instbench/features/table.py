@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import weakref
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from math import prod
@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from instbench.arrays import Floats
+from instbench.arrays import Floats, Ints
 from instbench.data.clip import Clip
 from instbench.errors import InstbenchError, some
 from instbench.features.extractor import Extractor
@@ -23,6 +23,7 @@ from instbench.features.rows import Layout
 from instbench.files import scratch_folder
 
 MOST_BYTES_IN_MEMORY = 2**27
+_VALUES_IN_A_BLOCK = 2**20
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,23 @@ def allocate(shape: tuple[int, ...], cache: Path) -> Floats:
         values = np.memmap(path, np.float32, "w+", shape=shape)
         weakref.finalize(values.base, stack.pop_all().close)
     return values
+
+
+def blocks(rows: int, width: int) -> Iterator[slice]:
+    """Runs of rows that are small enough to copy."""
+    size = max(1, _VALUES_IN_A_BLOCK // width)
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def gather(parts: Sequence[tuple[Floats, Ints]], cache: Path) -> Floats:
+    """Some rows of each flat table, one after another, in an array from `allocate`."""
+    width = parts[0][0].shape[1]
+    gathered = rest = allocate((sum(len(rows) for _, rows in parts), width), cache)
+    for values, rows in parts:
+        own, rest = rest[: len(rows)], rest[len(rows) :]
+        for block in blocks(len(rows), width):
+            own[block] = values[rows[block]]
+    return gathered
 
 
 class PartialTable:

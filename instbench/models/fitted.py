@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from instbench.arrays import Floats
 from instbench.errors import InstbenchError
 from instbench.plugins import explain
@@ -25,14 +27,18 @@ class FittedModel:
     classes: tuple[str, ...]
     # A scikit-learn pipeline that takes whole rows of the features.
     estimator: Any
+    dtype: type = float
 
     def answers(self, values: Floats) -> Answers:
         with model_failures(self.name):
-            return self.task.answers(self.estimator, values.astype(float), self.classes)
+            return self.task.answers(self.estimator, self._typed(values), self.classes)
 
     def scores(self, values: Floats) -> Floats:
         with model_failures(self.name):
-            return self.task.scores(self.estimator, values.astype(float), self.classes)
+            return self.task.scores(self.estimator, self._typed(values), self.classes)
+
+    def _typed(self, values: Floats) -> Floats:
+        return np.asanyarray(values, self.dtype)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from instbench.errors import InstbenchError, UsageError, unknown_name
+from instbench.features.extractor import require_neural
 from instbench.files import sha256
 from instbench.plugins import explain, load_plugin, plugin_names
 from instbench.workspace import Workspace
@@ -19,6 +20,8 @@ from instbench.workspace import Workspace
 class BuiltIn:
     path: str
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    # Libraries of the `neural` extra.
+    libraries: tuple[str, ...] = ()
 
 
 BUILT_IN_MODELS = {
@@ -29,6 +32,7 @@ BUILT_IN_MODELS = {
     "majority": BuiltIn("sklearn.dummy.DummyClassifier"),
     "kmeans": BuiltIn("instbench.models.kmeans.MatchedKMeans"),
     "blend": BuiltIn("instbench.models.blend.Blend"),
+    "cnn": BuiltIn("instbench.models.cnn.ConvNet", libraries=("torch",)),
     "pair-knn": BuiltIn("instbench.models.pair_neighbours.PairNeighbours"),
     "pair-mlp": BuiltIn("instbench.models.pair_network.PairNetwork"),
     "pair-forest": BuiltIn("instbench.models.pair_forest.PairForest"),
@@ -70,6 +74,8 @@ class ModelMaker:
     # The class's name, if it is ours or scikit-learn's.
     kind: str = ""
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    # Those beyond scikit-learn whose versions a result records.
+    libraries: tuple[str, ...] = ()
 
     @property
     def most_rows(self) -> int | None:
@@ -107,8 +113,10 @@ def find_model(workspace: Workspace, name: str) -> ModelMaker:
     known = BUILT_IN_MODELS.get(name)
     if known or _SCIKIT_LEARN_CLASS.fullmatch(name):
         known = known or BuiltIn(name)
+        require_neural(f"The model {name}", known.libraries)
         kind = known.path.rpartition(".")[2]
-        return ModelMaker(name, partial(_estimator, known.path), "", kind, known.defaults)
+        load = partial(_estimator, known.path)
+        return ModelMaker(name, load, "", kind, known.defaults, known.libraries)
     if plugin := load_plugin(workspace, name, "model"):
         return ModelMaker(name, plugin.load, plugin.code_checksum)
     choices = [*BUILT_IN_MODELS, *plugin_names(workspace, "model")]

@@ -69,6 +69,8 @@ class Task(ABC):
     # Whether a file of predictions may be bare lines, in the order of the test clips.
     takes_bare_lines = False
     takes_prior = False
+    # Whether its figures need scores, and so its results hold them.
+    keeps_scores = False
     # How many classes a fold must train on, and a split must test, to give a figure.
     fewest_classes = 2
 

@@ -37,6 +37,7 @@ class Multilabel(Task):
     label_counts = range(2**31)
     recipe_tasks = ("single", "multilabel")
     ranked_by = "map"
+    keeps_scores = True
     fewest_classes = 1
 
     def strata(self, clip: Labelled) -> Sequence[str]:
@@ -70,7 +71,8 @@ class Multilabel(Task):
     def adapt(self, estimator: Any) -> Any:
         from instbench.tasks.estimators.one_against_rest import OneAgainstRest
 
-        return OneAgainstRest(estimator)
+        is_ready = getattr(estimator, "takes_many_labels", False)
+        return estimator if is_ready else OneAgainstRest(estimator)
 
     def answers(self, estimator: Any, X: Floats, classes: Sequence[str]) -> Answers:
         scores = self.scores(estimator, X, classes)

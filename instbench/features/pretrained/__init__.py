@@ -5,7 +5,6 @@ PyTorch is imported only to compute, so a run on stored values doesn't wait for 
 
 from collections.abc import Mapping
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,7 +12,13 @@ import msgspec
 from msgspec import Meta
 
 from instbench.errors import UsageError, unknown_name
-from instbench.features.extractor import Extractor, Transform, Unavailable, fingerprint_of
+from instbench.features.extractor import (
+    Extractor,
+    Transform,
+    Unavailable,
+    fingerprint_of,
+    require_neural,
+)
 from instbench.features.pretrained.weights import Weights, find_weights
 
 NAME = "pretrained"
@@ -47,11 +52,7 @@ def pretrained_extractor(folder: Path, params: Mapping[str, Any], trusted: bool)
             f"It would run code from {options.name}, and its recipe is not one of yours. If you "
             "trust that code, copy the recipe into recipes/."
         )
-    if not all(map(find_spec, LIBRARIES)):
-        raise Unavailable(
-            "Pretrained models need the extra instbench[neural]. In a clone of instbench, run: "
-            'pip install ".[neural]"'
-        )
+    require_neural("A pretrained model", LIBRARIES)
     weights = find_weights(folder, options.name, options.revision)
     settings = options.layers, options.pooling, options.window, options.trust_remote_code
     fingerprint = fingerprint_of(NAME, VERSION, weights.identity, settings)

@@ -18,7 +18,7 @@ class OneAgainstRest(BaseEstimator):
         self.classifier = classifier
 
     def fit(self, X: Array, Y: Array, groups: Ints | None = None) -> Self:
-        X = validate_data(self, X)
+        X = validate_data(self, X, allow_nd=True)
         self.classifiers_ = [self._fit_one(X, column, groups) for column in np.asarray(Y).T]
         return self
 
@@ -32,7 +32,7 @@ class OneAgainstRest(BaseEstimator):
 
     def predict_proba(self, X: Array) -> Floats:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False)
+        X = validate_data(self, X, reset=False, allow_nd=True)
         return np.column_stack(
             [
                 np.full(len(X), each) if isinstance(each, float) else class_scores(each, X)[:, 1]

@@ -27,7 +27,7 @@ class PairModel(BaseEstimator, ABC):
     prior: Prior
 
     def fit(self, X: Array, Y: Array, groups: Ints | None = None) -> Self:
-        X, Y = validate_data(self, X), np.asarray(Y, dtype=object)
+        X, Y = validate_data(self, X, allow_nd=True), np.asarray(Y, dtype=object)
         if Y.shape != (len(X), 2):
             raise ValueError(f"{len(X)} clips need two labels each, not the shape {Y.shape}")
         training = label_shares(Y)
@@ -48,7 +48,7 @@ class PairModel(BaseEstimator, ABC):
 
     def _checked(self, X: Array) -> Array:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False)
+        return validate_data(self, X, reset=False, allow_nd=True)
 
     def predict_proba(self, X: Array) -> Floats:
         """Each class's share of a clip. A row sums to 1."""

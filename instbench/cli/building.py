@@ -39,7 +39,8 @@ def build_manifest(
     source: Annotated[
         str | None,
         Argument(
-            help="A folder, a label table or a Hugging Face dataset (default: rock8's table)."
+            help="A folder, a label table, a Hugging Face dataset, or a catalogue dataset's name "
+            "or archive (default: rock8)."
         ),
     ] = None,
     name: Annotated[str | None, Option(help="The dataset's name (default: the source's).")] = None,

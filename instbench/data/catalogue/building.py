@@ -103,7 +103,8 @@ def build_entry(
     checked: bool = False,
 ) -> Manifest:
     """`checked` says that the folder came from archives that matched their checksums."""
-    options = stated = options_of(entry, options)
+    options = options_of(entry, options)
+    stated = build.with_inherited(workspace, name or entry.name, options)
     contents = read_contents(workspace, entry, folder, stated) if folder else None
     if folder and contents:
         if not (contents.listing.entries or contents.listing.problems):

@@ -43,9 +43,7 @@ def build_manifest(
     """Build a dataset's next version, or return its newest if nothing has changed."""
     manifest_store.check_name_is_free(workspace, check_name(name, "dataset"))
     before = manifest_store.newest_header(workspace, name) or Header(name=name)
-    cleared = cleared_options(options.clear, CLEARABLE)
-    cleared |= {option for option, value in options.recorded().items() if value == ""}
-    inherited = _inherited(before, {*options.recorded(), *cleared})
+    cleared, inherited = _inheritance(before, options)
     defaults = {k: v for k, v in _DEFAULTS.items() if k in cleared and getattr(options, k) is None}
     options = replace_field(options, **inherited | defaults)
     alias_files = [Path(options.aliases)] if isinstance(options.aliases, str | Path) else []
@@ -61,6 +59,19 @@ def build_manifest(
     protect(workspace, [*listing.documents, *alias_files])
     log_account(manifest, listing.account)
     return manifest
+
+
+def with_inherited(workspace: Workspace, name: str, options: BuildOptions) -> BuildOptions:
+    """The options, and those that the dataset's next version would inherit."""
+    before = manifest_store.newest_header(workspace, name) or Header(name=name)
+    return replace_field(options, **_inheritance(before, options)[1])
+
+
+def _inheritance(before: Header, options: BuildOptions) -> tuple[set[str], dict[str, Any]]:
+    """The options that are cleared, and those that are inherited."""
+    cleared = cleared_options(options.clear, CLEARABLE)
+    cleared |= {option for option, value in options.recorded().items() if value == ""}
+    return cleared, _inherited(before, {*options.recorded(), *cleared})
 
 
 def _inherited(before: Header, overridden: Collection[str]) -> dict[str, Any]:
@@ -89,7 +100,6 @@ def _build(
 ) -> Manifest:
     probes = listed_clips.probe_listing(workspace, listing, bool(options.window))
     clips = listed_clips.make_clips(listing, probes, options.window)
-    links = listed_clips.dangling_links(listing)
     listed_clips.check_problems(sorted(set(listing.problems)), bool(clips), skip_bad=True)
     with manifest_store.exclusive(workspace):
         previous = manifest_store.newest_manifest(workspace, header.name)
@@ -97,10 +107,10 @@ def _build(
             same_place = _was_built_from(workspace, previous.header, listing.root)
             check_continues(previous, Manifest(header, tuple(clips)), same_place)
         header, clips, odd = _labelled(header, clips, listing, options, previous, cleared)
-        problems = sorted({*listing.problems, *links, *odd})
+        problems = sorted({*listing.problems, *odd})
         # What the last version excluded needs no second --skip-bad. Anything new does.
-        accepted = [*(previous.header.excluded if previous and "skip_bad" not in cleared else ())]
-        paths = {problem.path for problem in accepted + links * options.allow_loss}
+        accepted = previous.header.excluded if previous and "skip_bad" not in cleared else ()
+        paths = {problem.path for problem in accepted}
         new_problems = [problem for problem in problems if problem.path not in paths]
         listed_clips.check_problems(
             new_problems if clips else problems, bool(clips), options.skip_bad

@@ -1,10 +1,7 @@
 """From a listing's entries to clips: reading their files, and refusing what can't be used."""
 
-import os
-import posixpath
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
 from instbench.data.clip import NO_ATTRIBUTES, Clip
 from instbench.data.ingest.listing import Entry, Listing
@@ -109,23 +106,6 @@ def _clip(entry: Entry, source: Source) -> Clip:
         credit=entry.credit,
         attributes=entry.attributes or NO_ATTRIBUTES,
     )
-
-
-def dangling_links(listing: Listing) -> list[Exclusion]:
-    """Links that lead nowhere, beside the folders that hold clips: a class may be missing."""
-    # A table names its files, so none of them goes missing unnoticed.
-    if not listing.root or listing.documents:
-        return []
-    folders = {posixpath.dirname(file) for file in listing.files.values()}
-    links = (
-        (above / entry.name).as_posix()
-        for above in {above for folder in folders for above in PurePosixPath(folder).parents}
-        for entry in (listing.root / above).iterdir()
-        if entry.is_symlink() and not os.path.exists(entry) and not entry.name.startswith(".")
-    )
-    known = {problem.path for problem in listing.problems}
-    reason = "a link that leads nowhere; if it is a folder on another drive, connect that"
-    return [Exclusion(link, reason) for link in links if link not in known]
 
 
 def check_problems(problems: Sequence[Exclusion], any_usable: bool, skip_bad: bool) -> None:

@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from instbench.audio import AUDIO_SUFFIXES
 from instbench.errors import InstbenchError
 from instbench.files import read_text
 
@@ -14,7 +15,10 @@ RECORDS = (".json", ".jsonl", ".ndjson", ".parquet")
 # What people and programs write for a value that they lack, in lower case.
 UNKNOWN = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "?"})
 UNCLEAR_NUMBER = "That could mark decimals or thousands. Write 1.25 or 1250."
+FOLD_NAME = re.compile(r"(?:cv[ _-]?)?fold[ _-]?[0-9]+", re.IGNORECASE)
 _MOST_CELLS = 50_000_000
+
+_AUDIO_SUFFIXES = tuple(AUDIO_SUFFIXES)
 
 # A row's line number, and its cells.
 Line = tuple[int, list[str]]
@@ -33,6 +37,10 @@ class Listed(str):
         cell = cls("+".join(items))
         cell.items = items
         return cell
+
+
+def is_audio(name: str) -> bool:
+    return name.lower().endswith(_AUDIO_SUFFIXES)
 
 
 def cell_text(value: Any) -> str:
@@ -108,6 +116,13 @@ def read_records(path: Path, fit: Fit) -> tuple[list[str], list[list[str]]]:
     return names, [[cell_text(record.get(name)) for name in names] for record in records]
 
 
+def read_record(path: Path) -> dict[str, Any]:
+    """A JSON file that is one row."""
+    if not isinstance(record := _parse(read_text(path), path, 1), dict):
+        raise InstbenchError(f'{path} must hold one record, such as {{"label": "oboe"}}.')
+    return record
+
+
 def _check_cells(path: Path, cells: int) -> None:
     if cells > _MOST_CELLS:
         raise InstbenchError(f"{path} is over the limit for a table, {_MOST_CELLS:,} cells.")
@@ -138,6 +153,13 @@ def _parse(text: str, path: Path, first_line: int) -> Any:
         raise InstbenchError(f"{path} is nested too deeply to be a table.") from None
 
 
+def split_heading(names: Collection[str]) -> str:
+    """The column that these names of sheets or lists stand for, if they are sides or folds."""
+    if any(re.fullmatch(r"train(ing)?[ _-]?(set|data|files|ids)?", name.lower()) for name in names):
+        return "split"
+    return "fold" if names and all(map(FOLD_NAME.fullmatch, names)) else ""
+
+
 def _records_in(document: Any, fit: Fit) -> list[Any]:
     """The rows of a JSON document: listed, by column, under a key, or by their files' names."""
     if not isinstance(document, dict):
@@ -151,8 +173,13 @@ def _records_in(document: Any, fit: Fit) -> list[Any]:
     if len(lists) == 1:
         return next(iter(lists.values()))
     if lists:
-        by = "split" if any("train" in key.lower() for key in lists) else "key"
-        return [{by: key} | row for key, rows in lists.items() for row in rows]
+        by = "split" if any("train" in key.lower() for key in lists) else split_heading(lists)
+        return [{by or "key": key} | row for key, rows in lists.items() for row in rows]
+    names = {key: value for key, value in document.items() if isinstance(value, list) and value}
+    by_class = all(is_audio(str(paths[0])) for paths in names.values())
+    if names and (by_class or split_heading(names)) and not fit(list(names)):
+        by = split_heading(names) or "label"
+        return [{"path": path, by: key} for key, paths in names.items() for path in paths]
     # A file's name has a suffix or a number, which a column's name seldom has.
     headings = [key for key in document if not any(c == "." or c.isdigit() for c in key)]
     if all(isinstance(value, list | dict) for value in values) and fit(headings):

@@ -16,6 +16,7 @@ from instbench.data.ingest.table_formats import (
     Line,
     read_records,
     read_sheets,
+    split_heading,
 )
 from instbench.data.labels import label_key
 from instbench.errors import InstbenchError, UsageError, some, unknown_name
@@ -202,6 +203,16 @@ def _best_sheet(path: Path, fit: Fit, wanted: str | None) -> UserTable | None:
         sheets = {wanted: sheets[wanted]}
     ranks = {name: rank for name, rows in sheets.items() if (rank := _header_rank(rows, fit))}
     best = [name for name, rank in ranks.items() if rank[:2] == max(ranks.values())[:2]]
+    if len(best) > 1 and (by := split_heading(best)):
+        tables = [_below_header(path, sheets[name], ranks[name]) for name in best]
+        header = tables[0].columns.names
+        if all(table.columns.names == header for table in tables) and not named(header, by):
+            rows = [
+                (line, [*cells, name])
+                for name, table in zip(best, tables, strict=True)
+                for line, cells in table.rows
+            ]
+            return UserTable(Columns(path, [*header, by]), rows)
     if len(best) > 1:
         raise InstbenchError(
             f"{path} has several sheets that fit: {some(map(repr, best))}. Put their rows on one, "

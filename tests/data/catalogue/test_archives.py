@@ -195,6 +195,9 @@ def test_the_manuals_entries_work(bench):
         assert sorted(f"{c['path']},{c['label']},{c['group']}" for c in clips) == rows
     bench.write("catalogue/horns.toml", entry.replace("[options]", "[options]\nfolds = 3"))
     assert bench.json("build-manifest horns")["version"] == "2.0.0"
+    # Its table has no usual label column, so the entry can be read only with what is inherited.
+    bench.write("catalogue/horns.toml", entry.replace('label_column = "horn"', ""))
+    assert bench.json("build-manifest horns")["classes"] == {"high": 6, "low": 6}
     bench.write("catalogue/typo.toml", entry.replace("label_column", "label_colum"))
     assert "Did you mean 'label_column'" in bench("fetch --mirror . -d typo", status=1).err
     bench.write("catalogue/read.py", "def read(folder): 1 / 0")

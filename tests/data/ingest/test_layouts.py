@@ -81,7 +81,7 @@ def test_classes_that_sound_like_sides(read):
         ({}, "n-train/audio/1.wav n-test/audio/2.wav", "gives no labels"),
         ({}, "audio/fold1/1.wav audio/fold2/2.wav", "gives no labels"),
         ({}, "fold1/train/x/1.wav fold1/test/x/2.wav fold2/test/x/1.wav", "sides of its own"),
-        ({"old.csv": HALF, "new.csv": HALF}, "1.wav 2.wav", "new.csv, old.csv"),
+        ({"old.csv": HALF, "new.csv": HALF + "x"}, "1.wav 2.wav", "new.csv, old.csv"),
         ({"few.csv": HALF}, "a/1.wav a/2.wav a/3.wav b/4.wav b/5.wav", "Only 2 of the 5"),
         ({"labels.csv": HALF.encode("utf-16")}, "a/1.wav b/2.wav", "UTF-8"),
         ({"metadata.csv": "file,genre\n1,pop\n2,rock"}, "a/1.wav b/2.wav", "'genre'"),

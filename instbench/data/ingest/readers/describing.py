@@ -9,13 +9,14 @@ import msgspec
 
 from instbench.data.ingest.listing import Entry, Listing
 from instbench.data.ingest.options import BuildOptions
-from instbench.data.ingest.readers.finding import is_audio, public_name, written_path
+from instbench.data.ingest.readers.finding import public_name, written_path
 from instbench.data.ingest.readers.frame import ATTRIBUTE_PREFIX, Frame, all_plain
 from instbench.data.ingest.readers.group_columns import read_groups
 from instbench.data.ingest.readers.label_columns import no_labels, read_labels
 from instbench.data.ingest.readers.pattern import pattern_gives
 from instbench.data.ingest.readers.split_columns import read_splits
 from instbench.data.ingest.readers.time_columns import read_times
+from instbench.data.ingest.table_formats import is_audio
 from instbench.data.ingest.tables import Role, named
 from instbench.data.rows import Row
 from instbench.data.sources import File

@@ -4,24 +4,20 @@ import os
 import posixpath
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from instbench.audio import AUDIO_SUFFIXES
-from instbench.data.ingest.table_formats import plain
+from instbench.data.ingest.table_formats import is_audio, plain
 from instbench.data.labels import label_key
 from instbench.data.storage.walking import visible_files
 from instbench.errors import some
 
-_SUFFIXES = tuple(AUDIO_SUFFIXES)
+# A shorter text may lie within a name by chance.
+_SHORTEST_KEY = 8
 _ABSOLUTE = re.compile(r"[/~]|\w+:/")
-
-
-def is_audio(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES)
 
 
 def clip_path(relative: str) -> str:
@@ -46,6 +42,22 @@ def stem_key(path: str) -> str:
     name = path.rpartition("/")[2]
     key = label_key(name.rpartition(".")[0] if is_audio(name) else plain(name))
     return key.lstrip("0") if key.isdecimal() else key
+
+
+def holding(cells: Iterable[str], stems: Iterable[str]) -> dict[str, set[str]]:
+    """The stems that hold each cell, as `Y<id>` does an identifier. Numbers match whole."""
+    keys = {cell: label_key(cell) for cell in cells if len(cell) >= _SHORTEST_KEY}
+    wanted, holders = set(keys.values()), defaultdict(set)
+    lengths = set(map(len, wanted))
+    for stem in stems:
+        for length in lengths:
+            for at in range(len(stem) - length + 1):
+                end = at + length
+                if stem[at:end] in wanted and not any(
+                    0 < cut < len(stem) and stem[cut - 1 : cut + 1].isdigit() for cut in (at, end)
+                ):
+                    holders[stem[at:end]].add(stem)
+    return {cell: holders[key] for cell, key in keys.items() if key in holders}
 
 
 @dataclass
@@ -74,11 +86,16 @@ class Finder:
         files = {cell: file for cell in wanted if (file := self._at(base, cell))}
         best = Found(base, files, {})
         missing = [cell for cell in wanted if cell not in files]
-        for root in map(os.path.abspath, within if missing else ()):
-            if os.path.isdir(root):
-                found = self._index(root).search(missing, files)
-                if found.files or found.doubts:
-                    return Found(base if files else root, files | found.files, found.doubts)
+        folders = [os.path.abspath(root) for root in within if missing and os.path.isdir(root)]
+        for root in folders:
+            found = self._index(root).search(missing, files)
+            if found.files or found.doubts:
+                return Found(base if files else root, files | found.files, found.doubts)
+        # Where other cells are whole names, a missing `violin_a4` is not `violin_a4_reverb`.
+        for root in () if files else folders:
+            found = self._index(root).search_within_names(missing)
+            if found.files or found.doubts:
+                return found
         return best
 
     def _at(self, root: str, cell: str) -> str | None:
@@ -103,6 +120,10 @@ def _spellings(folder: str) -> dict[str, list[str]]:
     return names
 
 
+def _any_of(files: Sequence[str]) -> str:
+    return f"it could be any of {some(files[:4], 3)}"
+
+
 class _Index:
     """The audio below a folder, by every ending of its path: `a`, `violin/a`, `set/violin/a`."""
 
@@ -121,6 +142,20 @@ class _Index:
         """A path's names, last first."""
         folder = path.rpartition("/")[0]
         return (stem_key(path), *(self._folder_keys(folder) if folder else ()))
+
+    def search_within_names(self, cells: Sequence[str]) -> Found:
+        found = Found(self._root, {}, {})
+        holders = holding(cells, (keys[0] for keys in self._endings if len(keys) == 1))
+        claims = Counter(stem for stems in holders.values() for stem in stems)
+        for cell, stems in holders.items():
+            files = sorted(file for stem in stems for file in self._endings[stem,])
+            if len(files) > 1:
+                found.doubts[cell] = f"{_any_of(files)}: give its whole name"
+            elif claims[min(stems)] > 1:
+                found.doubts[cell] = f"another row fits {files[0]} too: give its whole name"
+            else:
+                found.files[cell] = os.path.join(self._root, files[0])
+        return found
 
     def search(self, cells: Sequence[str], exact: dict[str, str]) -> Found:
         found = Found(self._root, {}, {})
@@ -143,7 +178,7 @@ class _Index:
             if len(files) == 1:
                 claims[os.path.join(self._root, files[0])].append((shared, keys, cell))
             elif files:
-                found.doubts[cell] = f"it could be any of {some(files[:4], 3)}: give its folder"
+                found.doubts[cell] = f"{_any_of(files)}: give its folder"
         pointed_at = {file: self._keys(cell) for cell, file in exact.items()}
         for file, rivals in claims.items():
             most = max(rivals)[0]

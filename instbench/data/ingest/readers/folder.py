@@ -1,6 +1,7 @@
 """A folder of audio, labelled by its tables, its label tracks or the folders within it."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,12 +11,14 @@ from msgspec.structs import replace
 from instbench.audio import AUDIO_SUFFIXES
 from instbench.data.ingest.listing import Entry, Listing
 from instbench.data.ingest.options import BuildOptions
-from instbench.data.ingest.readers.finding import clip_path, is_audio
+from instbench.data.ingest.readers.file_lists import take_lists
+from instbench.data.ingest.readers.finding import clip_path
 from instbench.data.ingest.readers.frame import NO_COLUMN
-from instbench.data.ingest.readers.inner_tables import list_inner_tables, take_side_lists
+from instbench.data.ingest.readers.inner_tables import list_inner_tables
 from instbench.data.ingest.readers.official import read_folders
 from instbench.data.ingest.readers.pattern import pattern_gives
 from instbench.data.ingest.readers.tracks import take_tracks
+from instbench.data.ingest.table_formats import is_audio
 from instbench.data.ingest.tables import TABLE_SUFFIXES
 from instbench.data.rows import Exclusion
 from instbench.data.storage.walking import is_dangling, visible_files
@@ -24,6 +27,7 @@ from instbench.progress import log
 
 # Alone, a folder of such a name holds the clips and is no class.
 _HOLDERS = {"audio", "audios", "wav", "wavs", "data", "clips", "samples", "sounds", "recordings"}
+_MIX = re.compile(r"(?:/mix|/mixture|_MIX)\.\w+\Z")
 
 
 def audio_files(root: Path) -> list[str]:
@@ -48,8 +52,10 @@ def list_folder(root: Path, options: BuildOptions) -> Listing:
         take_tracks(listing, root, others, from_table)
     if not pattern_gives(options.pattern, "label"):
         _check_labels(root, listing, others)
+        if not from_table and "times" not in listing.account:
+            _refuse_songs(listing)
     if options.fold_column != NO_COLUMN:
-        take_side_lists(listing, root, others)
+        take_lists(listing, root, others)
     # A link that stood for a folder has no suffix that could make it harmless.
     listing.problems += [
         Exclusion(clip_path(name), "a link whose target is missing: is its drive connected?")
@@ -128,6 +134,19 @@ def _check_labels(root: Path, listing: Listing, others: Sequence[str]) -> None:
         "  from the file names: --pattern '(?P<label>[a-z]+)[^/]*$'\n"
         f"  a label table:       instbench build-manifest {table} (columns path, label)"
     )
+
+
+def _refuse_songs(listing: Listing) -> None:
+    """In a multitrack collection, each folder is a song: its stems, and one mix of them."""
+    mixes = [entry for entry in listing.entries if _MIX.search(entry.path)]
+    folders = {entry.labels for entry in listing.entries}
+    if 2 < len(folders) == len(mixes) == len({entry.labels for entry in mixes}):
+        raise InstbenchError(
+            f"Each folder holds one mix, such as {mixes[0].path}, so they look like songs and not "
+            "classes. Give a table of the stems, or say where the labels are:\n"
+            "  in the files' names:   --pattern '(?P<group>[^/]+)/(?P<label>[^/.]+)[^/]*$'\n"
+            "  in the folders' names: --pattern '(?P<label>[^/]+)/[^/]*$'"
+        )
 
 
 def _count_passed_over(listing: Listing, root: Path, audio: int, others: Sequence[str]) -> None:

@@ -14,8 +14,16 @@ _MAKER = Role(
     "instrumentid instrumentstr performer performerid player playerid musician session sessionid "
     "artist artistid",
 )
-_ORIGINAL = Role("group", "trackid songid song recordingid srcfile sourcefile fsid")
-GROUP_ROLES = (_GROUP, _MAKER, _ORIGINAL)
+_PERSON = Role(
+    "group",
+    "performername playername artistname "
+    + " ".join(
+        f"{who} {who}id {who}name"
+        for who in ("musician", "singer", "vocalist", "speaker", "drummer", "guitarist", "pianist")
+    ),
+)
+_ORIGINAL = Role("group", "trackid songid song recordingid srcfile sourcefile fsid freesoundid")
+GROUP_ROLES = (_GROUP, _MAKER, _PERSON, _ORIGINAL)
 
 
 def read_groups(
@@ -49,7 +57,7 @@ def read_groups(
 
 def _likeliest(frame: Frame, labels: Sequence[Hashable] | None) -> int | None:
     for role in GROUP_ROLES:
-        found = []
+        found: list[int] = []
         for column in role.candidates(frame.free):
             cells = frame.cells[column]
             if not any(cells) or (role is _ORIGINAL and len(set(cells)) == len(cells)):

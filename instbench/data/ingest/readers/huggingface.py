@@ -13,9 +13,10 @@ from instbench.data.ingest.readers.describing import describe
 from instbench.data.ingest.readers.embedded import audio_column, distinct_names, unpack
 from instbench.data.ingest.readers.folder import audio_files
 from instbench.data.ingest.readers.frame import NO_COLUMN, Frame
-from instbench.data.ingest.readers.official import FOLD_NAME, note, part_named
+from instbench.data.ingest.readers.official import note, part_named
 from instbench.data.ingest.readers.table import list_frame, usual_starts
 from instbench.data.ingest.readers.time_columns import names_times
+from instbench.data.ingest.table_formats import FOLD_NAME
 from instbench.data.ingest.tables import TABLE_SUFFIXES, named
 from instbench.data.rows import Exclusion
 from instbench.data.storage.locations import embedded_folder, known_roots

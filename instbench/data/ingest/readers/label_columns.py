@@ -22,6 +22,8 @@ LABEL = Role(
 )
 _PRESENCE = Role("presence", "present presence ispresent relevance absent isabsent")
 _BROADER = {"family", "instrumentfamily", "category", "tags"}
+# What a spreadsheet or pandas leaves where it found no label. `NA` and `None` may be classes.
+_FAILED_LOOKUPS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "<NA>", "nan", "NaN"}
 _ORDINALS = {"first": 1, "primary": 1, "second": 2, "secondary": 2, "third": 3, "fourth": 4}
 
 
@@ -41,6 +43,8 @@ def read_labels(frame: Frame, options: BuildOptions) -> Labels | None:
     if not candidates:
         return None
     columns = _numbered_with(frame, _choose(frame, candidates))
+    if len(columns) == 1 and not (options.label_column or frame.exported):
+        columns = [_in_words(frame, columns[0])]
     if len(columns) > 1:
         return _numbered(frame, columns)
     cells = frame.take(columns[0])
@@ -89,6 +93,15 @@ def _choose(frame: Frame, candidates: list[int]) -> int:
     return candidates[0]
 
 
+def _in_words(frame: Frame, column: int) -> int:
+    """`label_name`, if `label` only numbers it."""
+    heading = "".join(words_of(frame.names[column]))
+    worded = Role("label", f"{heading}name {heading}str {heading}text").candidates(frame.free)
+    if worded and all(cell.isdigit() for cell in _distinct(frame, column) if cell):
+        return next((c for c in worded if equivalent(frame.cells[c], frame.cells[column])), column)
+    return column
+
+
 def _distinct(frame: Frame, column: int) -> set[str]:
     return {plain(cell).casefold() for cell in set(frame.cells[column])}
 
@@ -134,7 +147,7 @@ def _items(cell: str) -> tuple[str, ...]:
     quoted = r"""'[^']*'|"[^"]*\""""
     if re.fullmatch(rf"\[(?:(?:{quoted}),? ?)*\]", cell):
         return tuple(item[1:-1] for item in re.findall(quoted, cell))
-    return (plain(cell),) if cell else ()
+    return (plain(cell),) if cell and cell not in _FAILED_LOOKUPS else ()
 
 
 def _relevance(cell: str) -> bool | None:

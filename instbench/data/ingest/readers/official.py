@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from instbench.data.ingest.listing import Entry, Listing
-from instbench.data.ingest.table_formats import plain
+from instbench.data.ingest.table_formats import FOLD_NAME, plain
 from instbench.data.ingest.tables import words_of
 from instbench.data.labels import label_key
 from instbench.data.rows import MAX_FOLDS, Exclusion, Side
@@ -23,7 +23,6 @@ _PARTS = (
     | {"unused": "unused"}
 )
 _WORD = re.compile(f"({'|'.join(_PARTS)})(?:set|data)?[0-9]*")
-FOLD_NAME = re.compile(r"(?:cv[ _-]?)?fold[ _-]?[0-9]+", re.IGNORECASE)
 
 
 def part_named(name: str) -> str:

@@ -7,9 +7,9 @@ from typing import Any, get_args
 from instbench.data.ingest.flags import holds_flags, read_flag
 from instbench.data.ingest.listing import Listing
 from instbench.data.ingest.readers.frame import NO_COLUMN, Frame
-from instbench.data.ingest.readers.official import FOLD_NAME, number_folds, part_named
-from instbench.data.ingest.table_formats import plain
-from instbench.data.ingest.tables import Role, named
+from instbench.data.ingest.readers.official import number_folds, part_named
+from instbench.data.ingest.table_formats import FOLD_NAME, plain
+from instbench.data.ingest.tables import Role, named, words_of
 from instbench.data.labels import label_key
 from instbench.data.rows import MAX_FOLDS, SPLITS, Side
 
@@ -17,8 +17,8 @@ _FOLD = Role("fold", "fold folds kfold cvfold foldid foldnumber foldno", option=
 _SPLIT = Role("split", "split splits partition datasplit traintest", option=_FOLD.option)
 # These may hold sides, or something else altogether.
 _SUBSET = Role("split", "set subset dataset usage side part phase stage mode")
-_FLAG = Role("split", "istest istrain test")
-SPLIT_ROLES = (_FOLD, _SPLIT, Role("split", "set subset"))
+_FLAG = Role("split", "istest istesting istrain istraining isval isvalidation test")
+SPLIT_ROLES = (_FOLD, _SPLIT, Role("split", "set subset istest istrain"))
 _OR_NONE = f"To ignore the table's splits, add --fold-column {NO_COLUMN}."
 
 
@@ -85,11 +85,12 @@ def _columns(frame: Frame, chosen: str | None) -> tuple[int | None, int | None]:
                 sides.append(column)  # To be refused, with the values that are no sides.
     if chosen:
         column = frame.columns.require(_FOLD, chosen)
-        if any(map(part_named, set(frame.cells[column]))) or _FLAG.candidates([chosen]):
+        if any(map(part_named, set(frame.cells[column]))) or _is_flag(chosen):
             sides, folds = [column], [other for other in folds if other != column]
         else:
             folds = [column]
     if len(sides) == 2 and all(_FLAG.candidates([frame.names[column]]) for column in sides):
+        sides.sort(key=lambda column: "test" not in frame.names[column].casefold())
         frame.take(sides.pop())  # `train` and `test` say the same.
     for role, found in ((_SPLIT, sides), (_FOLD, folds)):
         if len(found) > 1:
@@ -97,17 +98,22 @@ def _columns(frame: Frame, chosen: str | None) -> tuple[int | None, int | None]:
     return next(iter(sides), None), next(iter(folds), None)
 
 
+def _is_flag(name: str) -> bool:
+    # fastai's `is_valid` must be chosen: elsewhere it says whether a recording is usable.
+    return bool(_FLAG.candidates([name])) or words_of(name) == ["is", "valid"]
+
+
 def _is_fold(value: str) -> bool:
     return value.isdecimal() or bool(FOLD_NAME.fullmatch(value))
 
 
 def _parts(frame: Frame, column: int, defaults: Sequence[str]) -> list[str]:
-    is_flag = _FLAG.candidates([frame.names[column]])
-    marks_test = "test" in frame.names[column].casefold()
+    is_flag = _is_flag(frame.names[column])
+    marked = part_named(frame.names[column].casefold().replace("is", "", 1))
 
     def part(cell: str) -> str:
         if is_flag and not part_named(cell) and (flag := read_flag(cell)) is not None:
-            return "test" if flag == marks_test else "train"
+            return marked if flag else "test" if marked == "train" else "train"
         if cell and not part_named(cell):
             raise ValueError(cell)
         return part_named(cell)

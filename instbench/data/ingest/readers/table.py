@@ -18,8 +18,9 @@ from instbench.data.ingest.readers.finding import (
     public_name,
     written_path,
 )
-from instbench.data.ingest.readers.frame import Frame
+from instbench.data.ingest.readers.frame import Frame, all_plain
 from instbench.data.ingest.readers.label_columns import LABEL
+from instbench.data.ingest.readers.split_columns import SPLIT_ROLES
 from instbench.data.ingest.tables import PATH, Role, find_table, named
 from instbench.data.rows import Exclusion
 from instbench.errors import InstbenchError
@@ -28,13 +29,16 @@ from instbench.errors import InstbenchError
 _KEYS = [
     Role("path", name, option=PATH.option)
     for name in (
-        "samplekey ytid clipid clipname audioid fileid segmentid",
+        "samplekey ytid clipid clipname audioid fileid segmentid youtubeid",
         "key",
         "name",
         "recording sample sound",
         "id",
+        "uuid uuid4",
     )
 ]
+# Where files in several folders share a name, one of these may say which folder.
+_FOLDER = Role("folder", "", "folder subfolder dir directory subdir fold split set subset")
 _ONLY_TABLES = re.compile("meta|annotation|label|ground.?truth|csv|table", re.IGNORECASE)
 
 
@@ -51,7 +55,8 @@ def read_frame(path: Path, options: BuildOptions) -> Frame | None:
         chosen = options.label_column
         labels = named(cells, chosen) if chosen else LABEL.candidates(cells)
         found = [path_columns(cells, options.path_column), labels]
-        return min(sum(map(bool, found)), len({column for each in found for column in each}))
+        score = min(sum(map(bool, found)), len({column for each in found for column in each}))
+        return 2 * score or int(len(cells) > 1 and any(r.candidates(cells) for r in SPLIT_ROLES))
 
     table = find_table(path, fit, options.config)
     return Frame.of_table(table) if table and table.rows else None
@@ -80,7 +85,7 @@ def list_table(path: Path, options: BuildOptions, known_roots: Sequence[Path]) -
     within = [folder, folder / ".." / "audio"]
     if _ONLY_TABLES.search(folder.absolute().name):
         within.append(folder / "..")
-    starts = [*usual_starts(folder), Path.cwd()]
+    starts = [*usual_starts(folder), Path.cwd(), folder / path.stem]
     listing = list_frame(require_frame(path, options), options, starts, within, known_roots)
     listing.documents.append(path)
     return listing
@@ -120,18 +125,33 @@ def list_frame(
         starts = within = [Path(options.audio)]
     elif named(frame.names, "sha256"):
         starts = [*starts, *known_roots]
-    found = Finder().find(cells, starts, within)
-    require_some(frame, cells, found)
+    cells, found = find_files(Finder(), frame, cells, starts, within)
     attach_files(listing, frame, [found] * frame.size, cells, found.base)
     return listing
 
 
-def require_some(frame: Frame, cells: Sequence[str], found: Found) -> None:
+def find_files(
+    finder: Finder, frame: Frame, cells: list[str], starts: Sequence[Path], within: Sequence[Path]
+) -> tuple[list[str], Found]:
+    """The cells, with their folders if another column must give those; and their files."""
+    found = finder.find(cells, starts, within)
+    columns = {*_FOLDER.candidates(frame.names), *LABEL.candidates(frame.names)}
+    readings = {}
+    for column in columns if found.doubts else ():
+        for prefix in ("", "fold") if named([frame.names[column]], "fold") else ("",):
+            folders = all_plain(frame.cells[column])
+            paths = [written_path(f"{prefix}{f}/{c}") for f, c in zip(folders, cells, strict=True)]
+            again = finder.find(paths, starts, within)
+            if all(path in again.files for path in paths):
+                readings[tuple(map(again.files.get, paths))] = paths, again
+    if len(readings) == 1:
+        return readings.popitem()[1]
     if not found.files and not found.doubts:
         raise InstbenchError(
             f"None of the files in {frame.source}, such as {cells[0]!r}, is in {found.base}. "
             "Give their folder with --audio, or the column that names them with --path-column."
         )
+    return cells, found
 
 
 def attach_files(

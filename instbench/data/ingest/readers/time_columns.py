@@ -13,6 +13,8 @@ from instbench.errors import InstbenchError
 _START = Role("start", "start begin onset from", option="--start-column")
 _END = Role("end", "end stop offset finish to", option="--end-column")
 _LENGTH = Role("duration", "duration dur length", option=_END.option)
+_MOMENT = Role("start", "time timestamp position")
+_VAGUE_PAIRS = (("in", "out"), ("tmin", "tmax"), ("xmin", "xmax"), ("t0", "t1"))
 _SAMPLE_RATE = Role("sample rate", "samplerate samplingrate sr")
 # How many of each unit make a second; 0 where only the sample rate can say.
 _UNITS = (
@@ -48,7 +50,7 @@ def seconds(cell: str, per_second: float = 1) -> float:
 def read_times(frame: Frame, options: BuildOptions, paths: Sequence[str]) -> Times | None:
     if frame.declined(options.start_column):
         return None
-    start, end, length = _columns(frame, options)
+    start, end, length = _columns(frame, options, len(set(paths)) < len(paths))
     if start is None and end is None:
         return None
     if not (options.start_column or options.end_column) and (
@@ -84,9 +86,11 @@ def read_times(frame: Frame, options: BuildOptions, paths: Sequence[str]) -> Tim
     return Times(starts, ends, frame.title(*used)) if set(starts) != {None} else None
 
 
-def _columns(frame: Frame, options: BuildOptions) -> tuple[int | None, int | None, int | None]:
+def _columns(
+    frame: Frame, options: BuildOptions, several_a_file: bool
+) -> tuple[int | None, int | None, int | None]:
     """The start, the end and the duration."""
-    words = [_parts(name)[0] for name in frame.free]
+    words = _time_words(frame.free, several_a_file)
     if frame.exported:
         words = [name if name in ("start", "end") else "" for name in frame.free]
 
@@ -110,6 +114,23 @@ def _columns(frame: Frame, options: BuildOptions) -> tuple[int | None, int | Non
     return start, end, find(_LENGTH, None) if start is not None and end is None else None
 
 
+def _time_words(header: Sequence[str], several_a_file: bool = False) -> list[str]:
+    """Each column's word for a time. Vague names count only in pairs, and failing a start."""
+    words = [_parts(name)[0] for name in header]
+    if _START.candidates(words):
+        return words
+    vague = ["".join(w for w in words_of(name) if w not in _UNITS) for name in header]
+    for start, end in _VAGUE_PAIRS:
+        if start in vague and end in vague:
+            words[vague.index(start)], words[vague.index(end)] = "start", "end"
+            return words
+    # With one row a file, a timestamp says when it was recorded.
+    if several_a_file and _LENGTH.candidates(words) and "offset" not in words:
+        for column in _MOMENT.candidates(vague):
+            words[column] = "start"
+    return words
+
+
 def _parts(name: str) -> tuple[str, str]:
     """`Start time (ms)` is (start, ms)."""
     words = words_of(name)
@@ -119,7 +140,7 @@ def _parts(name: str) -> tuple[str, str]:
 
 
 def names_times(header: Sequence[str]) -> bool:
-    words = [_parts(name)[0] for name in header]
+    words = _time_words(header)
     return bool(_START.candidates(words) and (_END.candidates(words) or _LENGTH.candidates(words)))
 
 

@@ -1,7 +1,9 @@
 """Label tracks: a text beside a recording, with a start, an end and a label on each line."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from posixpath import basename
 
 from msgspec.structs import replace
 
@@ -15,10 +17,11 @@ from instbench.progress import log
 
 _SUFFIXES = (".txt", ".lab", ".tsv", ".csv")
 _ENDINGS = ("_labels", "-labels", ".labels", " labels", "_label")
+_TEXT_FOLDER = re.compile("(?:annotation|label)[^/]*/", re.IGNORECASE)
 _LONGEST_LABEL = 40
 
 
-def _beside(listing: Listing, others: Sequence[str]) -> dict[str, str]:
+def _beside(files: Mapping[str, str], others: Iterable[str]) -> dict[str, str]:
     """Each audio file's text: `take.txt`, `take.wav.txt` or `take_labels.txt`."""
     texts = {}
     for name in others:
@@ -28,17 +31,35 @@ def _beside(listing: Listing, others: Sequence[str]) -> dict[str, str]:
             texts[stem.removesuffix(ending)] = name
     return {
         path: text
-        for path, file in (listing.files.items() if texts else ())
+        for path, file in (files.items() if texts else ())
         if (text := texts.get(file.lower().rpartition(".")[0]) or texts.get(file.lower()))
     }
 
 
+def _apart(files: Mapping[str, str], others: Sequence[str]) -> dict[str, str]:
+    """The same, where a folder such as `annotations` holds the texts and names don't recur."""
+    texts = [name for name in others if _TEXT_FOLDER.search(name)]
+    names = {path: basename(file) for path, file in files.items()} if texts else {}
+    by_name = {basename(name): name for name in texts}
+    if len(by_name) < len(texts) or len(set(names.values())) < len(names):
+        return {}
+    return {path: by_name[name] for path, name in _beside(names, by_name).items()}
+
+
 def take_tracks(listing: Listing, root: Path, others: Sequence[str], from_table: bool) -> None:
     """Replace each file that has a track by its regions. Bare labels are a last resort."""
-    texts = _beside(listing, others)
+    labelled = any(entry.labels for entry in listing.entries)
+    texts = _beside(listing.files, others)
+    if not texts and not from_table and (texts := _apart(listing.files, others)) and labelled:
+        # Beside class folders, they as often hold notes or beats.
+        log.warning(
+            "Texts such as %s are passed over, and the folders give the labels. If they are label "
+            "tracks, put each beside its audio.",
+            root / min(texts.values()),
+        )
+        return
     if not texts:
         return
-    labelled = any(entry.labels for entry in listing.entries)
     entries, tracks, lists, unread = [], [], [], []
     for entry in listing.entries:
         path = root / texts[entry.path] if entry.path in texts else None

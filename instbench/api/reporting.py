@@ -143,8 +143,8 @@ def compare(
     Each is a stored result's name, or what `run`, `score` or `show` returned.
     """
     sides = [[side] if isinstance(side, Scored) else side for side in (first, second)]
-    in_hand = [side[0].dataset for side in sides if not isinstance(side, str)]
-    opened = open_dataset([*in_hand, DEFAULT_DATASET][0] if dataset is None else dataset)
+    in_hand = (side[0].dataset for side in sides if not isinstance(side, str))
+    opened = open_dataset(dataset or next(in_hand, None) or DEFAULT_DATASET)
 
     def results(side: str | Sequence[Scored]) -> Sequence[Scored]:
         if isinstance(side, str):

@@ -29,6 +29,7 @@ from instbench.evaluation.runner import usable_protocols
 from instbench.evaluation.scored import Scored, result_of
 from instbench.evaluation.submitted_rows import cells_of_tested_clips, refuse
 from instbench.evaluation.submitted_scores import ClassNames, SubmittedScores
+from instbench.progress import log
 from instbench.tasks import Answers
 from instbench.workspace import check_name
 
@@ -113,7 +114,15 @@ def _answers(protocol: Protocol, table: UserTable) -> Answers:
         return Answers(scores.guesses(), scores.values() if keeps_scores else None)
     written = [[row[column] for column in columns if row[column]] for row in rows]
     guesses = _guesses(protocol, source, written)
-    return Answers(guesses, scores.values() if keeps_scores and not scores.may_be_truth else None)
+    if keeps_scores and not scores.may_be_truth:
+        return Answers(guesses, scores.values())
+    if protocol.dataset.task.ranked_by:
+        log.warning(
+            "%s has no scores, such as 'score_%s', so its mAP is that of its decisions alone.",
+            source,
+            protocol.classes[0],
+        )
+    return Answers(guesses)
 
 
 def _prediction_columns(table: UserTable, scores: Sequence[int]) -> list[int]:

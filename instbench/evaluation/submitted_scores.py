@@ -13,7 +13,18 @@ from instbench.errors import InstbenchError, some
 from instbench.evaluation.protocol import Protocol
 from instbench.evaluation.submitted_rows import number, refuse
 
-_PREFIX = re.compile(r"\A(?:scores?|prob(?:a|ability)?|pred(?:icted|iction)?|p)[_.:-]")
+_SCORE = "(?:scores?|prob(?:s|a|ability)?|logits?|conf(?:idence)?)"
+# The likeliest to hold scores come first: beside `prob_flute`, `pred_flute` is a decision.
+_HEADINGS = [
+    re.compile(form, re.IGNORECASE)
+    for form in (
+        rf"(?P<word>{_SCORE}|p) ?\((?P<name>.+)\)",
+        rf"(?P<word>{_SCORE}|p)[ _.:-](?P<name>.+)",
+        rf"(?P<name>.+)[ _.:-](?P<word>{_SCORE})",
+        r"(?P<word>pred(?:icted|iction)?)[_.:-](?P<name>.+)",
+    )
+]
+_BARE = len(_HEADINGS), ""
 
 
 class ClassNames:
@@ -51,19 +62,20 @@ class ClassNames:
 
     def score_columns(self, header: Sequence[str]) -> dict[str, int]:
         """By class: those such as `score_flute` or, if there are none, those named just `flute`."""
-        bare = {self.of(cell): column for column, cell in enumerate(header)}
-        prefixed = {
-            self.of(tidy(cell)[len(_prefix(cell)) :]): column
-            for column, cell in enumerate(header)
-            if _prefix(cell) and not self.of(cell)
-        }
-        for columns in (bare, prefixed):
-            columns.pop("", None)
-        return prefixed or bare
+        kinds: dict[tuple[int, str], dict[str, int]] = {}
+        for column, cell in enumerate(header):
+            kind, written = (_BARE, cell) if self.of(cell) else _parts(cell)
+            if name := self.of(written):
+                kinds.setdefault(kind, {})[name] = column
+        return kinds[min(kinds)] if kinds else {}
 
 
-def _prefix(heading: str) -> str:
-    return found.group() if (found := _PREFIX.match(tidy(heading).lower())) else ""
+def _parts(heading: str) -> tuple[tuple[int, str], str]:
+    """Its form and word, which one system's score columns share; and the class that it names."""
+    for form, pattern in enumerate(_HEADINGS):
+        if found := pattern.fullmatch(tidy(heading)):
+            return (form, found["word"].lower()), found["name"]
+    return _BARE, heading
 
 
 class SubmittedScores:
@@ -113,12 +125,12 @@ class SubmittedScores:
     def _check_other_classes(self, highest: Floats) -> None:
         """To pass over the system's own first choice would hide its mistake."""
         own = set(self.columns.values())
-        prefixes = {_prefix(self._header[column]) for column in own} - {""}
+        kinds = {_parts(self._header[column])[0] for column in own} - {_BARE}
         self._refuse(
             {
                 f"the highest score in {name!r}": self._numbers([column])[:, 0] > highest
                 for column, name in enumerate(self._header)
-                if column not in own and _prefix(name) in prefixes
+                if column not in own and _parts(name)[0] in kinds
             },
             f"\nThe classes are {some(self._protocol.classes, 40)}. To choose among just those, "
             "remove the other scores.",

@@ -102,3 +102,13 @@ def test_the_page_says_when_the_leader_by_map_errs_more(bench, many):
     assert "“timid” leads" in page
     assert "On error, “bold” is significantly better" in page
     assert "as .xlsx" in bench("leaderboard -d mine -o board.xlsx", status=2).err
+
+
+def test_scores_are_found_under_their_usual_headings(many):
+    scores = pd.DataFrame(np.random.default_rng(0).random((12, 3)), columns=CLASSES)
+    pairs = zip(many.labels.T, scores.to_numpy().T, strict=True)
+    expected = np.mean([average_precision_score(y[y >= 0], s[y >= 0]) for y, s in pairs])
+    decisions = (scores > 0.5).add_prefix("pred_").assign(path=many.paths, prediction="7")
+    for heading in ("Score {}", "{}_prob", "logit_{}", "P({})"):
+        table = scores.rename(columns=heading.format).join(decisions)
+        assert instbench.score(table, "x", many).map == pytest.approx(expected)

@@ -20,7 +20,7 @@ from instbench.errors import InstbenchError, some
 from instbench.features.extractor import Extractor
 from instbench.features.published import PublishedTable, TableInfo
 from instbench.features.rows import Layout
-from instbench.files import scratch_folder
+from instbench.files import remove_abandoned, scratch_folder
 
 MOST_BYTES_IN_MEMORY = 2**27
 _VALUES_IN_A_BLOCK = 2**20
@@ -65,6 +65,7 @@ def allocate(shape: tuple[int, ...], cache: Path) -> Floats:
     if (size := 4 * prod(shape)) <= MOST_BYTES_IN_MEMORY:
         return np.empty(shape, np.float32)
     folder = cache if os.access(cache, os.W_OK) else Path(tempfile.gettempdir())
+    remove_abandoned(folder)
     with ExitStack() as stack:
         # A full disk would otherwise kill the process as it fills the array.
         if shutil.disk_usage(folder).free < size:

@@ -22,6 +22,7 @@ from .api.inspecting import diff as diff
 from .api.inventory import inventory as inventory
 from .api.opening import open_dataset as open_dataset
 from .api.predicting import fit as fit
+from .api.predicting import load_model as load_model
 from .api.predicting import predict as predict
 from .api.reporting import compare as compare
 from .api.reporting import leaderboard as leaderboard

@@ -23,9 +23,7 @@ class Ensemble:
 
     def decide(self, scores: Sequence[Floats]) -> tuple[Ints, Floats]:
         """The guesses and the mean scores, from each member's scores."""
-        shares = [share for _, _, share in self.recipe.leaves(self.name)]
-        # Rounding must not take a mean of probabilities past 1.
-        mean = np.average(scores, axis=0, weights=shares).clip(max=np.max(scores))
+        mean = mean_scores(scores, shares_of(self))
         return self.dataset.task.decide(mean), mean
 
 
@@ -57,3 +55,12 @@ def plans_in(plan: AnyPlan) -> tuple[Plan, ...]:
 def sole(plan: AnyPlan) -> Plan:
     """For what only a single recipe can do. `Plan.of` explains that of an ensemble."""
     return plan if isinstance(plan, Plan) else Plan.of(plan.dataset, plan.name, plan.recipe)
+
+
+def shares_of(plan: AnyPlan) -> tuple[float, ...]:
+    return tuple(share for _, _, share in plan.recipe.leaves(plan.name))
+
+
+def mean_scores(scores: Sequence[Floats], shares: Sequence[float]) -> Floats:
+    # Rounding must not take a mean of probabilities past 1.
+    return np.average(scores, axis=0, weights=shares).clip(max=np.max(scores))

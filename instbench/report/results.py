@@ -12,7 +12,6 @@ from instbench.report.matrices import matrix_of
 from instbench.text_tables import Table, percent
 
 if TYPE_CHECKING:
-    from instbench.evaluation.prediction import Answer
     from instbench.evaluation.rerun import Rerun
     from instbench.evaluation.tuning import Tuning
 
@@ -200,13 +199,3 @@ def tuning_text(tuning: "Tuning") -> str:
         f"{count(len(tuning.features), 'feature')}: {some(tuning.features, 50)}",
     ]
     return "\n".join(lines)
-
-
-def prediction_table(answers: Sequence["Answer"]) -> Table:
-    def leading(scores: dict[str, float]) -> str:
-        ranked = sorted(scores.items(), key=lambda item: -item[1])
-        return ", ".join(f"{label} {score:.2f}" for label, score in ranked[:3])
-
-    return Table(
-        ["file", "label", "scores"], [[a.path, a.label, leading(a.scores)] for a in answers]
-    )

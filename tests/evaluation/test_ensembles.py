@@ -5,7 +5,6 @@ import pytest
 from support import GROUPS, write_notes
 
 import instbench
-from instbench.errors import DoesNotFit
 from instbench.evaluation.training import Trainer
 
 # Gives every clip the same scores, in the order high, low, middle.
@@ -110,8 +109,9 @@ def test_a_second_test_set_and_many_labels(bench, notes):
         alone, mean = (instbench.run(r, dataset, **options)[0] for r in ("mfcc-logistic", both))
         assert mean.result.predictions == alone.result.predictions
         assert mean.result.scores == alone.result.scores
-    with pytest.raises(DoesNotFit, match="is an ensemble"):
-        instbench.fit(both, "notes")
+    assert len(instbench.fit(both, "notes", output="both.model")) == 2
+    (saved,) = instbench.predict(clip := next(notes.glob("low/*")), model="both.model").answers
+    assert saved.scores == instbench.predict(clip, "mfcc-logistic", "notes").answers[0].scores
 
 
 @pytest.mark.parametrize(

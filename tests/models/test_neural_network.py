@@ -41,7 +41,10 @@ def test_it_learns_and_a_copy_of_its_file_gives_the_same_on_any_number_of_cores(
     small, copy = (bench.predictions(name, "notes", "grouped") for name in ("small", "copy"))
     assert small == copy
     assert instbench.show("small", "notes")[0].result.libraries["torch"] == torch.__version__
-    assert "high" in bench("predict -d notes --recipe copy", next(notes.glob("high/*"))).out
+    bench("fit copy -d notes -o copy.model")
+    assert (
+        bench.json("predict --model copy.model", next(notes.glob("high/*")))[0]["label"] == "high"
+    )
 
 
 def test_only_its_own_seed_moves_its_scores():

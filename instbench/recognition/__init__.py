@@ -1,0 +1,1 @@
+"""Naming what new audio holds: its notes, their instruments, and the default model."""

@@ -107,7 +107,8 @@ def test_recordings_with_two_labels(bench, header, joiner):
         write_note(bench.root / f"{seed}.wav", seed=seed)
     rows = [f"{seed}.wav,{label}" for seed, label in enumerate(labels)]
     built = bench.json(
-        "build-manifest", bench.write("own.csv", "\n".join([f"path,{header}", *rows]))
+        "build-manifest --letter-case merge",
+        bench.write("own.csv", "\n".join([f"path,{header}", *rows])),
     )
     assert {k.lower(): n for k, n in built["classes"].items()} == {
         "harp": 10,

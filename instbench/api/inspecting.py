@@ -30,6 +30,7 @@ def copies(dataset: AnyDataset) -> list[list[str]]:
 
 
 def diff(old: AnyDataset, new: AnyDataset) -> Changes:
+    """What changed between two versions."""
     return compare(open_dataset(old).manifest, open_dataset(new).manifest)
 
 

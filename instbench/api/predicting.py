@@ -47,8 +47,12 @@ def fit(
     return pipelines if plan.recipe.ensemble else pipelines[0]
 
 
-def load_model(path: AnyPath) -> Recogniser:
-    """A model that `fit` saved. It has `predict(samples, rate)`."""
+def load_model(path: AnyPath | None = None) -> Recogniser:
+    """A model that `fit` saved, or else the default one. It has `predict(samples, rate)`."""
+    if path is None:
+        from instbench.recognition.default import default_model
+
+        return default_model()
     from instbench.recognition import model_files
 
     return model_files.load_model(Workspace(), Path(path))
@@ -79,7 +83,7 @@ def predict(
     if sort_into is not None:
         sorting.check_folder(workspace, Path(sort_into))
 
-    if model is None:
+    if fits:
         from instbench.recognition.own import fit_and_predict
 
         plan = _plan(recipe, DEFAULT_DATASET if dataset is None else dataset, features)

@@ -48,7 +48,11 @@ def predict(
     jobs: JobsOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Name the instrument in new audio, one instrument at a time."""
+    """Name the instrument in new audio, one instrument at a time.
+
+    The default model knows 32 instruments, and says `unknown` for other sounds. --dataset, --recipe
+    or --classes fits a model instead, on rock8 unless you name another dataset.
+    """
     from instbench.api.predicting import answers_text
 
     with working(jobs):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from instbench.data.rows import Header
@@ -56,7 +57,7 @@ def _with_code(
     if name in BUILT_IN_FEATURES:
         if (workspace.root / "recipes" / f"{name}.py").exists():
             raise InstbenchError(f"recipes/{name}.py has a built-in feature set's name. Rename it.")
-        return _built_in(name, params)
+        return built_in_extractor(name, import_module(f"instbench.features.sets.{name}"), params)
     offered = feature_sets(workspace).get(name)
     if name == pretrained.NAME and offered != "plugin":
         return pretrained.pretrained_extractor(workspace.root, params, trusted)
@@ -72,8 +73,7 @@ def _with_code(
     )
 
 
-def _built_in(name: str, params: Mapping[str, Any]) -> Extractor:
-    module = import_module(f"instbench.features.sets.{name}")
+def built_in_extractor(name: str, module: ModuleType, params: Mapping[str, Any]) -> Extractor:
     features = adapt(name, f"version {module.VERSION}", lambda: module.features, params)
     return replace(
         features,

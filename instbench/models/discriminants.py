@@ -4,12 +4,13 @@ from itertools import combinations
 from typing import Self
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from instbench.arrays import Array, Floats
+from instbench.models.pairwise import pairwise_log_odds
 
 
 class MostProbable(ClassifierMixin, BaseEstimator):
@@ -68,9 +69,4 @@ class GroupDiscriminants(MostProbable):
     def predict_proba(self, X: Array) -> Floats:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
-        # A class's probability is one over the sum of every class's odds against it.
-        log_odds = [
-            -logsumexp(-(X @ weights.T + offsets), axis=1)
-            for weights, offsets in zip(self.weights_, self.offsets_, strict=True)
-        ]
-        return softmax(np.transpose(log_odds), axis=1)
+        return softmax(pairwise_log_odds(X, self.weights_, self.offsets_), axis=1)

@@ -14,7 +14,7 @@ import numpy as np
 import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
-from instbench.arrays import Floats
+from instbench.arrays import Floats, Ints
 
 STEP_SECONDS = 0.01
 FRAME_STEPS = 4
@@ -28,6 +28,8 @@ RETURN = 1.25
 # The share that makes a note, and how many times the usual share of the steps around is added.
 NEW_SHARE, RESTLESSNESS, AROUND = 0.06, 4, 41
 SHORTEST_STEPS = 9
+# A bow or a breath takes this long to settle into its note.
+ATTACK_STEPS = 18
 # A sound this close before a much louder one is a part of playing it.
 LEAD_IN_STEPS = 25
 # Ratios of power.
@@ -136,7 +138,7 @@ class NoteFinder:
 
 
 @cache
-def _analysis(size: int, rate: int) -> tuple[Floats, int, Floats]:
+def _analysis(size: int, rate: int) -> tuple[Floats, int, Ints]:
     length = scipy.fft.next_fast_len(size, real=True)
     edges = np.minimum(np.round(BAND_EDGES_HZ * length / rate), length // 2 + 1).astype(int)
     return (np.hanning(size) / size).astype(np.float32), length, edges
@@ -158,7 +160,8 @@ def _without_noises(onsets: list[int], power: Floats) -> list[int]:
     for onset, peak in zip(onsets, np.maximum.reduceat(power, onsets).tolist(), strict=True):
         gap, trough = onset - starts[-1], power[max(onset - 4, 0) : onset + 1].min()
         leads_in = gap < LEAD_IN_STEPS and peak > peaks[-1] * MUCH_LOUDER
-        swells = trough * DIP > peaks[-1] and (leads_in or peak > peaks[-1] * DIP**2)
+        grows = peak > peaks[-1] * (1 if gap < ATTACK_STEPS else MUCH_LOUDER)
+        swells = grows and trough * DIP > peaks[-1]
         if leads_in and not swells:
             starts[-1], peaks[-1] = onset, peak
         elif swells or gap < SHORTEST_STEPS:

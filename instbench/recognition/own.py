@@ -43,7 +43,7 @@ class OwnModel(Recogniser):
 def fit(plan: AnyPlan, unlabelled: Sequence[Floats] = ()) -> OwnModel:
     """`unlabelled` has each member's features of the audio to be named, for an estimated prior."""
     plans, dataset = plans_in(plan), plan.dataset
-    tables = unlabelled or [None] * len(plans)
+    tables: Sequence[Floats | None] = unlabelled or [None] * len(plans)
     members = tuple(_fit_member(*each) for each in zip(plans, tables, strict=True))
     return OwnModel(
         _ear(plan), dataset.task, members[0].classes, families(dataset), members, shares_of(plan)

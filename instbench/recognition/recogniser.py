@@ -159,7 +159,7 @@ def _mono(samples: ArrayLike, rate: int) -> Floats:
     values = values.T if values.shape[0] < values.shape[1] else values
     if values.shape[1] > _MOST_CHANNELS:
         raise AudioError(f"an array of the shape {values.shape} is not one recording's channels")
-    RECORDING.check_decoded_size(*values.shape, rate)
+    RECORDING.check_decoded_size(len(values), values.shape[1], rate)
     mono, levels = mix_down(values), Levels()
     levels.add(mono[:, np.newaxis])
     levels.check_usable(is_constant=False)

@@ -1,0 +1,85 @@
+"""The model that ships."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+from support import REPOSITORY, SHARED, needs_shared
+
+import instbench
+from instbench.features.extraction import Request, extract
+from instbench.recognition.default import ARRAYS, EAR
+
+RATE = 22_050
+TIME = np.arange(2 * RATE) / RATE
+
+
+@pytest.fixture
+def examples(monkeypatch):
+    monkeypatch.syspath_prepend(REPOSITORY / "default_model")
+    return __import__("examples")
+
+
+def test_it_is_small_and_was_fitted_on_todays_features():
+    assert ARRAYS.stat().st_size < 3e6
+    fingerprints = instbench.load_model().weights.fingerprints.tolist()
+    assert fingerprints == [each.fingerprint for each in EAR.features], "run default_model/make.py"
+
+
+def test_it_needs_no_scikit_learn_and_no_dataset(bench):
+    soundfile.write("hum.wav", np.sign(np.sin(2 * np.pi * 50 * TIME)) / 4, RATE)
+    code = (
+        "import sys; from instbench.cli import invoke; invoke(['predict', 'hum.wav']); "
+        "print({'sklearn', 'torch', 'pandas', 'skops'} & set(sys.modules))"
+    )
+    out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "hum.wav  unknown" in out
+    assert out.endswith("set()\n")
+
+
+def test_noise_a_siren_and_a_test_tone_are_unknown():
+    noise = np.random.default_rng(0).normal(size=len(TIME))
+    siren = np.sin(2 * np.pi * 900 * TIME + 100 * np.sin(2 * np.pi * 3 * TIME))
+    for samples in (noise, np.cumsum(noise), siren, np.sin(2 * np.pi * 1000 * TIME)):
+        answer = instbench.load_model().predict(samples, RATE)
+        assert (answer.label, answer.family) == ("unknown", "unknown")
+
+
+@needs_shared
+def test_another_publishers_bass_is_named_with_its_family(bench):
+    notes = sorted(SHARED.glob("public/nsynth/*/audio/bass_electronic_025*"))
+    answers = bench.json("predict", *notes)
+    assert sum(each["family"] == "plucked" for each in answers) >= 3
+    plucked = ("acoustic_guitar", "electric_guitar", "electric_bass", "harp", "banjo", "ukulele")
+    for each in (each for each in answers if each["family"] == "plucked"):
+        assert each["score"] == each["scores"][each["label"]] == max(each["scores"].values())
+        assert each["family_score"] == pytest.approx(sum(map(each["scores"].get, plucked)))
+        assert sum(each["scores"].values()) == pytest.approx(1)
+
+
+@needs_shared
+def test_one_instruments_arrays_are_what_the_audio_gives(bench, examples):
+    (bench.cache / "audio").mkdir(parents=True)
+    dataset, weights = instbench.open_dataset("studio32"), instbench.load_model().weights
+    keys = np.column_stack([dataset.targets, dataset.group_numbers[:, 0]])
+    _, instruments, sizes = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+    values = []
+    for row in np.flatnonzero(instruments == sizes.argmin()):
+        clip = dataset.clips[row]
+        copy = bench.cache / "audio" / "studio32" / dataset.paths[row]
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.symlink_to(SHARED / "studio32" / "clips" / dataset.paths[row])
+        for sets in zip(*map(examples.with_variants, EAR.features), strict=True):
+            [outcomes] = extract(sets, [Request(clip.id, clip.name, copy, (0, 1))])
+            values.append(np.concatenate([each.row.values for each in outcomes]))
+        values += examples.played(dataset, int(row))[0]
+    mean = (np.mean(values, axis=0) - weights.centre) / weights.scale @ weights.whitening
+    assert mean == pytest.approx(weights.instruments[sizes.argmin()], abs=0.02)
+
+
+def test_the_other_sounds_are_those_that_it_learnt(examples):
+    made = [examples.other_sound(None, number)[0] for number in range(len(examples.SYNTHETIC))]
+    assert made[0] == examples.other_sound(None, 0)[0]
+    assert (instbench.load_model().weights.opinions(np.concatenate(made)).other > 0).mean() > 0.8

@@ -20,20 +20,21 @@ from instbench.features.adapters import best_device
 from instbench.progress import progress_bar
 
 # Each convolution's channels, and its steps along the bands and the frames.
-LAYERS = ((16, (2, 2)), (32, (2, 2)), (64, (2, 1)), (96, (2, 2)), (128, (2, 1)))
+LAYERS = ((16, (2, 2)), (32, (2, 2)), (64, (2, 2)), (96, (2, 1)), (128, (2, 2)))
+# Fainter sound says more about the room and the codec than about the instrument.
+FLOOR_DB = -60
 
 
 class Network(nn.Module):
     """From clips, by channel, band and frame, to a logit for each class."""
 
-    def __init__(self, sample: Tensor, classes: int, width: float, rng: Generator) -> None:
+    def __init__(self, inputs: int, classes: int, width: float, rng: Generator) -> None:
         super().__init__()
-        self.centre, self.scale = float(sample.mean()), float(sample.std()) or 1.0
         layers: list[nn.Module] = []
-        inputs = sample.shape[1] + 1
+        inputs += 1
         for channels, stride in LAYERS:
             outputs = ceil(channels * width)
-            convolution = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
+            convolution = nn.Conv2d(inputs, outputs, (5, 3), stride, padding=(2, 1), bias=False)
             layers += [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
             inputs = outputs
         self.body, self.head = nn.Sequential(*layers), nn.Linear(2 * inputs, classes, bias=False)
@@ -43,9 +44,15 @@ class Network(nn.Module):
     def forward(self, clips: Tensor) -> Tensor:
         # A convolution can't tell how high a band is, so one more channel says it.
         height = torch.linspace(-2, 2, clips.shape[2], device=clips.device)[:, None]
-        x = torch.cat([(clips - self.centre) / self.scale, height.expand_as(clips[:, :1])], dim=1)
+        x = torch.cat([clips, height.expand_as(clips[:, :1])], dim=1)
         x = self.body(x.contiguous(memory_format=torch.channels_last))
         return self.head(torch.cat([x.mean((2, 3)), x.amax((2, 3))], dim=1))
+
+
+def loudness(clips: Tensor) -> Tensor:
+    """From dB to numbers around 0, on a scale that gives partials more weight than the gaps."""
+    below_peak = clips - clips.amax((2, 3), keepdim=True)
+    return 5 * (torch.exp(below_peak.clamp(min=FLOOR_DB) / 30) - 0.3)
 
 
 def augmented(clips: Tensor, rng: Generator) -> Tensor:
@@ -59,10 +66,10 @@ def augmented(clips: Tensor, rng: Generator) -> Tensor:
     shifted = torch.arange(bands)[:, None] + uniform(-5.5, 5.5).round().long()
     clips = clips.gather(2, shifted.clamp(0, bands - 1).expand_as(clips))
     equaliser = sum(uniform(-8, 8) / n**0.5 * torch.cos(torch.pi * n * height) for n in range(1, 7))
-    high_cut = -300 * (height - uniform(0.7, 1.4)).clamp(min=0)
+    high_cut = -300 * (height - uniform(0.85, 1.4)).clamp(min=0)
     clips = clips + (equaliser + high_cut) + uniform(-20, 8) * age
     # Measured from the peak again, and above a floor of noise.
-    return torch.maximum(clips - clips.amax((2, 3), keepdim=True), uniform(-90, -55))
+    return torch.maximum(clips - clips.amax((2, 3), keepdim=True), uniform(-75, -45))
 
 
 class ConvNet(ClassifierMixin, BaseEstimator):
@@ -78,12 +85,13 @@ class ConvNet(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        epochs: int = 36,
+        epochs: int = 32,
         batch_size: int = 32,
         learning_rate: float = 0.004,
         weight_decay: float = 0.05,
         width: float = 1.0,
-        augment: bool = True,
+        decibels: bool = True,
+        mixup: float = 0.4,
         device: str | None = None,
         threads: int = 1,
         random_state: int = 0,
@@ -93,7 +101,8 @@ class ConvNet(ClassifierMixin, BaseEstimator):
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay
         self.width = width
-        self.augment = augment
+        self.decibels = decibels
+        self.mixup = mixup
         self.device = device
         self.threads = threads
         self.random_state = random_state
@@ -112,9 +121,10 @@ class ConvNet(ClassifierMixin, BaseEstimator):
         with self._repeatable():
             sample = _clips(X[:: ceil(len(X) / self.batch_size)])
             # Standardised or linear values would be drowned by changes of several dB.
-            if self.augment and 0 < sample.std() < 3:
-                raise ValueError("its augmentation needs levels in dB. Set augment = false")
-            self.network_ = Network(sample, len(self.classes_), self.width, rng).to(self.device_)
+            if self.decibels and 0 < sample.std() < 3:
+                raise ValueError("it needs levels in dB, or else decibels = false")
+            network = Network(sample.shape[1], len(self.classes_), self.width, rng)
+            self.network_ = network.to(self.device_)
             self._train(X, torch.tensor(y), rng)
         return self
 
@@ -127,14 +137,19 @@ class ConvNet(ClassifierMixin, BaseEstimator):
         with progress_bar("Training", steps, "batches") as bar:
             for _ in range(self.epochs):
                 for rows in torch.randperm(len(X), generator=rng).tensor_split(batches):
-                    clips = _clips(X[rows.numpy()])
-                    clips = augmented(clips, rng) if self.augment else clips
-                    logits = self.network_(clips.to(self.device_))
                     optimiser.zero_grad()
-                    self._loss(logits, targets[rows].to(self.device_)).backward()
+                    self._batch_loss(_clips(X[rows.numpy()]), targets[rows], rng).backward()
                     optimiser.step()
                     schedule.step()
                     bar.update()
+
+    def _batch_loss(self, clips: Tensor, targets: Tensor, rng: Generator) -> Tensor:
+        """Each clip is blended with the one before it, and so is its loss."""
+        clips = loudness(augmented(clips, rng)) if self.decibels else clips
+        clips, targets = clips.to(self.device_), targets.to(self.device_)
+        share = self.mixup * float(torch.rand(1, generator=rng))
+        logits = self.network_(clips.lerp(clips.roll(1, 0), share))
+        return self._loss(logits, targets).lerp(self._loss(logits, targets.roll(1, 0)), share)
 
     def _loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         if not self.many_labels_:
@@ -145,9 +160,11 @@ class ConvNet(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Array) -> Floats:
         check_is_fitted(self)
         self.network_.eval()
-        batches = (X[row : row + self.batch_size] for row in range(0, len(X), self.batch_size))
+        size = self.batch_size
+        batches = (_clips(X[row : row + size]) for row in range(0, len(X), size))
         with self._repeatable(), torch.inference_mode():
-            outputs = [self.network_(_clips(batch).to(self.device_)).cpu() for batch in batches]
+            inputs = map(loudness, batches) if self.decibels else batches
+            outputs = [self.network_(batch.to(self.device_)).cpu() for batch in inputs]
         if not (logits := torch.cat(outputs).double()).isfinite().all():
             raise ValueError("its training diverged. Lower the learning_rate")
         return (logits.sigmoid() if self.many_labels_ else logits.softmax(dim=1)).numpy()

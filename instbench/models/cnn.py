@@ -110,6 +110,8 @@ class ConvNet(ClassifierMixin, BaseEstimator):
     def fit(self, X: Array, y: Array) -> Self:
         if min(self.epochs, self.batch_size - 1, self.width, self.threads) <= 0:
             raise ValueError("epochs, width and threads must be above 0, and batch_size above 1")
+        if not 0 <= self.mixup <= 1:
+            raise ValueError("mixup must be from 0 to 1")
         y = np.asarray(y)
         self.many_labels_ = y.ndim == 2
         if self.many_labels_:

@@ -1,5 +1,6 @@
 """Features of any shape, on their way to a model."""
 
+import sys
 import tracemalloc
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from support import read_csv
 
 import instbench
 from instbench.api.evaluating import plan_of
@@ -92,3 +94,17 @@ def test_a_spectrogram_puts_a_tone_in_its_band_whatever_its_gain_and_delay(rate)
     other = spectrogram.features(np.pad(tone / 8, (rate, 0)), rate, 0.8, 5, True)
     np.testing.assert_allclose(other.clip(-50), levels.clip(-50), atol=0.5)
     assert np.isfinite(spectrogram.features(np.zeros(10, np.float32), rate)).all()
+
+
+def test_the_network_names_the_extra_that_it_lacks(bench, notes, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert 'pip install ".[neural]"' in bench("run recipe cnn -d notes", status=1).err
+
+
+def test_spectrograms_go_into_a_table_and_a_bundle(bench, colleague, notes):
+    bench("features spectrogram -d notes --param frames=2 -o values.csv")
+    assert list(read_csv(bench.root / "values.csv")[0])[-1] == "value_2_208_2"
+    bench("export -d notes -o notes.zip --features spectrogram")
+    values = instbench.compute_features("spectrogram", "notes").values
+    colleague("import", bench.root / "notes.zip")
+    assert np.array_equal(instbench.compute_features("spectrogram", "notes").values, values)

@@ -83,6 +83,7 @@ def test_many_labels_share_one_network(bench, notes):
         ({"features": "mfcc"}, "needs features by band and frame"),
         ({"standardise": True}, "needs levels in dB"),
         ({"params": {"epochs": 0}}, "must be above 0"),
+        ({"params": {"mixup": 2}}, "from 0 to 1"),
     ],
 )
 def test_what_it_cannot_do_is_explained(notes, keys, message):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from instbench.arrays import Floats
-from instbench.audio import Audio, AudioError, read_spans, scan
+from instbench.audio import Audio, AudioError, decode, read_file, read_spans, scan
 from instbench.errors import InstbenchError, UsageError
 from instbench.features.extraction import describe_files
 from instbench.features.extractor import Extractor
@@ -20,13 +20,17 @@ from instbench.progress import progress_bar
 from instbench.recognition.notes import NoteFinder, Sounds, Span
 
 SHORTEST_WINDOW_SECONDS = 0.05
-# Of decoded audio, 16 MiB. A longer file is read a second time, a segment after another.
-_MOST_SAMPLES_HELD = 2**22
+# A larger file is read in blocks to find its notes, and again for a segment after another.
+_MOST_BYTES_READ_WHOLE = 2**19
+# Of segments that wait for their features: 32 MiB.
+_MOST_SAMPLES_HELD = 2**23
 _FILES_IN_A_JOB = 16
 # Starting worker processes takes longer than this many files do.
 _FEWEST_FILES_FOR_PROCESSES = 100
 # A window hears a note from its attack, unless that was longer ago than this.
 _ATTACK_SECONDS = 2.0
+# A note that touches the last starts at the quietest of its first few stretches of this length.
+_TROUGHS, _TROUGH_SECONDS = 10, 0.004
 
 
 class Heard(NamedTuple):
@@ -70,25 +74,19 @@ class Ear:
                 bar.update(len(job))
 
     def hear_file(self, path: Path) -> Heard:
-        finder, held = NoteFinder(), list[Floats]()
-
-        def take(samples: Floats, rate: int) -> None:
-            finder.add(samples, rate)
-            held.append(samples.copy())
-            if finder.samples > _MOST_SAMPLES_HELD:
-                held.clear()
-
-        found = scan(path, take)
-        spans, parts, weights = self._cut(finder.finish())
-        if held:
-            clips = _slices(np.concatenate(held), found.rate, parts)
-        else:
-            clips = read_spans(path, parts)
-        return Heard(spans, weights, self._describe(clips), found.warnings)
+        if path.stat().st_size <= _MOST_BYTES_READ_WHOLE:
+            audio = decode(read_file(path))
+            return self.hear(audio.samples, audio.rate)._replace(warnings=audio.warnings)
+        finder = NoteFinder()
+        found = scan(path, finder.add)
+        spans, parts, weights = self._cut(sounds := finder.finish())
+        clips = read_spans(path, parts)
+        return Heard(spans, weights, self._describe(_trimmed(sounds, parts, clips)), found.warnings)
 
     def hear(self, samples: Floats, rate: int) -> Heard:
-        spans, parts, weights = self._cut(Sounds.of(samples, rate))
-        return Heard(spans, weights, self._describe(_slices(samples, rate, parts)))
+        spans, parts, weights = self._cut(sounds := Sounds.of(samples, rate))
+        clips = _slices(samples, rate, parts)
+        return Heard(spans, weights, self._describe(_trimmed(sounds, parts, clips)))
 
     def _cut(self, sounds: Sounds) -> tuple[list[Span], list[Span], Floats]:
         """The timeline's spans, the part of the audio that names each, and their weights."""
@@ -149,6 +147,24 @@ def _main_note(sounds: Sounds, window: Span) -> Span:
     return note if note.start >= window.start - _ATTACK_SECONDS else window
 
 
+def _trimmed(sounds: Sounds, parts: Sequence[Span], clips: Iterable[Audio]) -> Iterator[Audio]:
+    touching = {note.start for last, note in pairwise(sounds.notes) if last.end >= note.start}
+    for part, clip in zip(parts, clips, strict=True):
+        yield _from_its_attack(clip) if part.start in touching else clip
+
+
+def _from_its_attack(clip: Audio) -> Audio:
+    """Without the end of the note before, which features would take for this one's attack."""
+    size = max(1, round(_TROUGH_SECONDS * clip.rate))
+    head = np.diff(clip.samples[: _TROUGHS * size + 1]).astype(float)
+    if len(head) < _TROUGHS * size:
+        return clip
+    energy = (head**2).reshape(_TROUGHS, size).sum(axis=1)
+    samples = clip.samples[np.flatnonzero(energy <= 2 * energy.min())[-1] * size :].copy()
+    samples[:size] *= np.linspace(0, 1, size)
+    return replace(clip, samples=samples)
+
+
 def _slices(samples: Floats, rate: int, spans: Sequence[Span]) -> Iterator[Audio]:
     return (Audio(samples[round(start * rate) : round(end * rate)], rate) for start, end in spans)
 
@@ -157,7 +173,7 @@ def _batches(clips: Iterable[Audio]) -> Iterator[list[Audio]]:
     batch, samples = list[Audio](), 0
     for clip in clips:
         batch.append(clip)
-        if (samples := samples + len(clip.samples)) >= 2 * _MOST_SAMPLES_HELD:
+        if (samples := samples + len(clip.samples)) >= _MOST_SAMPLES_HELD:
             yield batch
             batch, samples = [], 0
     if batch:

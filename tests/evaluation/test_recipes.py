@@ -117,7 +117,7 @@ def test_predict_answers_the_good_files_and_names_the_bad(bench, notes):
 
 def test_predict_works_with_no_download(bench, rock8_audio):
     paths = sorted(rock8_audio.glob("*/*-003.*"))[::4]
-    answers = bench.json("predict", *paths)
+    answers = bench.json("predict -d rock8", *paths)
     assert [answer["label"] for answer in answers] == [path.parent.name for path in paths]
     assert not (bench.cache / "audio").exists()
 

@@ -6,6 +6,7 @@ import soundfile
 from support import read_csv, write_note
 
 import instbench
+from instbench.features.given import extractor_of
 from instbench.recognition import hearing
 from instbench.recognition.notes import NoteFinder, Sounds
 from instbench.recognition.sorting import folder_name
@@ -37,13 +38,23 @@ def tune(bench, notes):
 
 @pytest.mark.parametrize("held", [2**22, 1000], ids=["short", "read twice"])
 def test_each_note_is_named_and_the_whole_too(bench, tune, monkeypatch, held):
-    monkeypatch.setattr(hearing, "_MOST_SAMPLES_HELD", held)
+    monkeypatch.setattr(hearing, "_MOST_BYTES_READ_WHOLE", held)
     (answer,) = bench.json(PREDICT, "tune.wav")
     assert [each["label"] for each in answer["segments"]] == TUNE
     starts = [each["start"] for each in answer["segments"]]
     assert starts == pytest.approx(np.arange(6) / 2, abs=0.03)
     assert answer["label"] == "low"
     assert answer["scores"]["low"] == pytest.approx(4 / 6, abs=0.02)
+
+
+def test_a_note_is_heard_without_the_end_of_the_last():
+    def first_10ms(samples, rate):
+        return [np.abs(samples[: rate // 100]).max()]
+
+    hit = np.random.default_rng(0).normal(size=RATE // 2) * np.exp(-np.arange(RATE // 2) / 800)
+    ear = hearing.Ear((extractor_of(first_10ms, {}),))
+    [rows] = ear.hear(np.r_[pluck(110, decay=1), hit].astype(np.float32), RATE).tables
+    assert rows[1, 0] > 1
 
 
 def test_windows_skip_silence(bench, tune):

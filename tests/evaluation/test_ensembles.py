@@ -136,3 +136,15 @@ def test_a_faulty_ensemble_is_explained(bench, members, recipe, message):
     with pytest.raises(instbench.InstbenchError) as refusal:
         instbench.run("both", "notes")
     assert message in str(refusal.value)
+
+
+def test_pairs_with_a_prior_and_features_of_several_axes(bench):
+    write_notes(bench.root / "x", dict.fromkeys("abcd", 10), groups=2)
+    bench("build-manifest x --folds 3")
+    bench("mix -d x --name pairs --train-mixtures 12 --test-mixtures 6")
+    bench.write("recipes/one.toml", 'task = "pairs"\nfeatures = "spectrogram"\nmodel = "logistic"')
+    bench.write("recipes/both.toml", 'ensemble = ["one", "one"]')
+    with instbench.workers(1):
+        alone, mean = (instbench.run(r, "pairs", prior="estimated")[0] for r in ("one", "both"))
+    assert mean.result.predictions == alone.result.predictions
+    assert mean.marks == ["prior estimated from test features"]

@@ -1,7 +1,8 @@
 """Expected failures, and the wording that their messages share."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
 
 
 class InstbenchError(Exception):
@@ -18,6 +19,19 @@ class UsageError(InstbenchError):
 
 class DoesNotFit(InstbenchError):
     """A recipe or a split can't be used on this dataset, though nothing is broken."""
+
+
+class Unavailable(DoesNotFit):
+    """The values can't be computed on this machine, so only stored ones will do."""
+
+
+def require_neural(subject: str, libraries: Sequence[str]) -> None:
+    """Without importing them."""
+    if not all(map(find_spec, libraries)):
+        raise Unavailable(
+            f"{subject} needs the extra instbench[neural]. In a clone of instbench, run: "
+            'pip install ".[neural]"'
+        )
 
 
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> str:

@@ -1,12 +1,14 @@
-"""Recompute what ships with instbench: rock8's feature tables, the reference results, the tables.
+"""Recompute what ships with instbench: feature tables, reference results, and the tables here.
 
-    instbench fetch
-    python leaderboard/update.py            # everything
-    python leaderboard/update.py RECIPE...  # the features and results of some recipes
+    instbench fetch -d rock8 && instbench fetch -d studio32
+    python leaderboard/update.py                        # everything; needs the `neural` extra
+    python leaderboard/update.py RECIPE... [-d NAME]    # some recipes' features and results
+    python leaderboard/update.py --tables               # only the files in this folder
 
 It works on the clone that it is in, which must be installed with `pip install -e .`.
 """
 
+import argparse
 import logging
 import sys
 import tempfile
@@ -15,7 +17,7 @@ from pathlib import Path
 from instbench.data.dataset import Dataset
 from instbench.evaluation.leaderboard import boards
 from instbench.evaluation.plan import Plan
-from instbench.evaluation.recipes import load_recipe, recipe_files
+from instbench.evaluation.recipes import load_recipe
 from instbench.evaluation.results import save_result
 from instbench.evaluation.runner import evaluate, usable_protocols
 from instbench.features.store import feature_table
@@ -26,46 +28,84 @@ from instbench.report.page import as_html
 from instbench.workspace import BUILT_IN, Workspace
 
 HERE = Path(__file__).resolve().parent
-TABLES = {"README.md": "markdown", "rock8.csv": "csv", "rock8.tex": "latex", "index.html": "html"}
+BOTH, GROUPED = ("cv", "grouped"), ("grouped",)
+_PLAIN = [
+    *("majority", "mfcc-logistic", "mfcc-svmrbf", "timbre-forest", "timbre-knn", "timbre-logistic"),
+    *("peaks10-kmeans", "peaks10-svmlinear", "peaks10-svmpoly", "peaks10-svmrbf"),
+]
+_PAPER = [
+    *(f"peaks10-svm{kernel}-grid" for kernel in ("linear", "poly", "rbf")),
+    *(f"peaks10-svmpoly{end}" for end in ("-forward", "-backward", "-guitars")),
+    *(f"peaks10-svmpoly-guitars{end}" for end in ("-forward", "-backward")),
+]
+_NEURAL = {"whisper-layer1": BOTH, "cnn": GROUPED}
+# Each dataset's recipes, with their splits. The slowest have only the one that ranks.
+REFERENCES = {
+    "rock8": dict.fromkeys([*_PLAIN, *_PAPER, "best"], BOTH) | _NEURAL,
+    "studio32": dict.fromkeys(_PLAIN, BOTH) | {"best": GROUPED} | _NEURAL,
+}
+# The others are too large to ship, as are studio32's augmented variants.
+PUBLISHED_SETS, WITH_VARIANTS = ("peaks10", "mfcc", "timbre"), ("rock8",)
 
 
-def publish_features(rock8: Dataset, plans: list[Plan], prune: bool) -> None:
-    folder = BUILT_IN / "manifests" / "rock8" / "features"
-    sets = {f.fingerprint: f for plan in plans for f in (plan.features, *plan.variant_features())}
+def plans_of(dataset: Dataset, chosen: list[str]) -> list[Plan]:
+    names = [name for name in REFERENCES[dataset.name] if name in chosen or not chosen]
+    return [Plan.of(dataset, name, load_recipe(dataset.workspace, name)) for name in names]
+
+
+def published_sets(dataset: Dataset, plans: list[Plan]) -> dict:
+    """By fingerprint."""
+    sets = []
+    for plan in (plan for plan in plans if plan.recipe.features in PUBLISHED_SETS):
+        sets += [plan.features, *(plan.variant_features() if dataset.name in WITH_VARIANTS else ())]
+    return {features.fingerprint: features for features in sets}
+
+
+def publish(dataset: Dataset, chosen: list[str]) -> None:
+    plans, folder = plans_of(dataset, chosen), BUILT_IN / "manifests" / dataset.name / "features"
+    sets = published_sets(dataset, plans)
     for features in sets.values():
-        table = feature_table(rock8, features, recompute=True)
+        table = feature_table(dataset, features, recompute=True)
         for name, content in table.to_publish().encode().items():
             write_file(folder / name, content)
-    for path in folder.iterdir():
-        if prune and path.stem not in sets:
+    for path in folder.glob("*") if not chosen else ():
+        if path.stem not in sets:
             path.unlink()
-
-
-def main(chosen: list[str], workspace: Workspace) -> None:
-    rock8 = Dataset.open(workspace, "rock8")
-    recipes = {name: load_recipe(workspace, name) for name in chosen or recipe_files(workspace)}
-    plans = [
-        Plan.of(rock8, name, r)
-        for name, r in recipes.items()
-        if r.task == "single" and (chosen or not r.slow)
-    ]
-    publish_features(rock8, plans, prune=not chosen)
     for plan in plans:
-        for scored in evaluate(plan, usable_protocols(plan.dataset), refit=True):
-            save_result(workspace, scored.result, "reference")
-    ranked = boards(rock8)
-    for name, format in TABLES.items():
-        write_file(
-            HERE / name,
-            (as_html(ranked) if format == "html" else document(ranked).render(format)) + "\n",
-        )
-    save_figure(errors_figure(ranked[0]), HERE / "errors.png")
+        protocols = usable_protocols(plan.dataset, REFERENCES[dataset.name][plan.name])
+        for scored in evaluate(plan, protocols, refit=True):
+            save_result(dataset.workspace, scored.result, "reference")
+
+
+def tables(datasets: list[Dataset]) -> dict[str, str]:
+    """By file name."""
+    documents = {dataset.name: document(boards(dataset)) for dataset in datasets}
+    files = {"README.md": "\n\n".join(each.render("markdown") for each in documents.values())}
+    for name, each in documents.items():
+        files |= {f"{name}.csv": each.render("csv"), f"{name}.tex": each.render("latex")}
+    return {name: text + "\n" for name, text in files.items()}
+
+
+def main(options: argparse.Namespace, workspace: Workspace) -> None:
+    datasets = [Dataset.open(workspace, name) for name in REFERENCES]
+    for dataset in datasets:
+        if not options.tables and options.dataset in (None, dataset.name):
+            publish(dataset, options.recipes)
+    for name, text in tables(datasets).items():
+        write_file(HERE / name, text)
+    for dataset in datasets:
+        write_file(HERE / f"{dataset.name}.html", as_html(boards(dataset)) + "\n")
+    save_figure(errors_figure(boards(datasets[0])[0]), HERE / "errors.png")
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recipes", nargs="*")
+    parser.add_argument("-d", "--dataset", choices=REFERENCES)
+    parser.add_argument("--tables", action="store_true")
     if HERE.parent != BUILT_IN:
         sys.exit("Install this clone first: pip install -e .")
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     # An empty workspace, so that nobody's own results or recipes get published.
     with tempfile.TemporaryDirectory() as empty:
-        main(sys.argv[1:], Workspace(Path(empty)))
+        main(parser.parse_args(), Workspace(Path(empty)))

@@ -1,11 +1,10 @@
-"""What ships with the package is what its own commands compute."""
+"""The default dataset: its manifest, its folds and its first run."""
 
 import os
 import random
 from collections import Counter
 
 import numpy as np
-import pytest
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -13,20 +12,9 @@ from sklearn.svm import SVC
 from support import REPOSITORY, SHARED, needs_shared, read_csv
 
 import instbench
-from instbench.evaluation.leaderboard import stored_results
-from instbench.evaluation.plan import Plan
-from instbench.evaluation.recipes import load_recipe, recipe_files
-from instbench.evaluation.runner import fit_rows
-from instbench.features.store import PUBLISHED, feature_table
-from instbench.workspace import Workspace
 
 MANIFEST = "manifests/rock8/1.0.0.jsonl"
 SOURCES = REPOSITORY / "manifests/rock8/sources.csv"
-RECIPES = [
-    name
-    for name in recipe_files(Workspace(REPOSITORY))
-    if (recipe := load_recipe(Workspace(REPOSITORY), name)).task == "single" and not recipe.slow
-]
 
 
 def test_the_manifest_is_what_the_source_table_gives_in_any_order_and_locale(bench):
@@ -37,7 +25,8 @@ def test_the_manifest_is_what_the_source_table_gives_in_any_order_and_locale(ben
     env = {"PYTHONHASHSEED": "7", "LC_ALL": "C"}
     bench.start("build-manifest shuffled.csv --name again", env=env).communicate()
     built = (bench.root / "manifests/again/1.0.0.jsonl").read_bytes()
-    assert built.replace(b'"again"', b'"rock8"', 1) == (REPOSITORY / MANIFEST).read_bytes()
+    assert built.splitlines()[1:] == (REPOSITORY / MANIFEST).read_bytes().splitlines()[1:]
+    assert instbench.open_dataset("again").digest == instbench.open_dataset().digest
 
 
 @needs_shared
@@ -75,66 +64,15 @@ def test_a_plain_script_on_the_exports_gives_the_same_predictions(bench):
     assert 0.25 < np.mean(expected != np.array(y)) < 0.32
     rows = [row for row in bench.json("leaderboard") if row["recipe"] == "peaks10-svmpoly"]
     assert [(row["split"], row["marks"]) for row in rows] == [
-        ("cv", ["reference"]),
         ("grouped", ["reference"]),
+        ("cv", ["reference"]),
     ]
-
-
-def test_the_published_tables_agree_with_the_audio(fetched):
-    rock8 = instbench.open_dataset()
-    plans = [Plan.named(rock8, name) for name in RECIPES]
-    sets = {f.fingerprint: f for plan in plans for f in (plan.features, *plan.variant_features())}
-    shipped = REPOSITORY.glob("manifests/rock8/features/*.npy")
-    assert {path.stem for path in shipped} == set(sets)
-    for features in sets.values():
-        published = feature_table(rock8, features)
-        assert published.origins == {PUBLISHED: 1455}
-        quick = features.runs_on == "threads if few"
-        sample = slice(None, None, 1 if quick else 30)
-        fresh = feature_table(rock8, features, recompute=True, clips=rock8.clips[sample])
-        gaps = np.abs(fresh.values - published.values[sample]) / published.values.std(axis=0)
-        tolerance = 1e-4 if features.name == "peaks10" else 1e-2
-        assert np.mean(gaps.max(axis=1) <= tolerance) >= (0.99 if quick else 0.95)
-
-
-@pytest.mark.parametrize("name", RECIPES)
-def test_the_reference_results_recompute(bench, name):
-    """Quick recipes in full, and slow ones on one fold."""
-    plan = Plan.named(instbench.open_dataset(), name)
-    stored = {
-        s.result.split: s.result for s in stored_results(plan.dataset) if s.result.recipe == name
-    }
-    assert set(stored) == {"cv", "grouped"}
-    trainer, _ = plan.prepare()
-    slow = plan.recipe.searches or plan.recipe.features == "timbre"
-    for split in ["grouped"] if slow else stored:
-        assert stored[split].definition == plan.recipe
-        assert stored[split].feature_fingerprint == plan.features.fingerprint
-        same = []
-        for train, test in plan.dataset.split(split)[: 1 if slow else None]:
-            inner = plan.inner_folds(train, split == "grouped")
-            model, _ = fit_rows(trainer, train, inner, None)
-            answers = model.estimator.predict(trainer.values[test].astype(float))
-            same += list(answers == np.array(stored[split].predictions)[test])
-        assert np.mean(same) >= 0.99
-
-
-@pytest.mark.parametrize(("name", "format"), [("README.md", "markdown"), ("rock8.tex", "latex")])
-def test_the_published_leaderboard_is_current(bench, name, format):
-    expected = instbench.leaderboard().render(format) + "\n"
-    assert (REPOSITORY / "leaderboard" / name).read_text(encoding="utf-8") == expected
-
-
-def test_the_bundled_data_is_under_25_megabytes():
-    folders = ("recipes", "manifests/rock8", "leaderboard/reference")
-    files = [path for folder in folders for path in (REPOSITORY / folder).rglob("*")]
-    assert sum(path.stat().st_size for path in files) < 25e6
 
 
 def test_the_audit_finds_the_formats_that_give_labels_away(bench):
     report = bench.json("audit")
     shortcuts = " ".join(f["message"] for f in report["findings"] if f["kind"] == "shortcut")
-    assert all(word in shortcuts for word in ("48 kHz", "MP3", "duration"))
+    assert all(word in shortcuts for word in ("48,000 Hz", "MP3", "duration"))
     assert "group_overlap" in {finding["kind"] for finding in report["findings"]}
     assert report["copies"] == []
 

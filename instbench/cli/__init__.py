@@ -1,5 +1,6 @@
 """The `instbench` command: parse, call the API, print. Commands import what they need."""
 
+import gc
 import logging
 import os
 import sys
@@ -44,7 +45,12 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     stop_at_once_on_interrupt()
-    sys.exit(invoke(sys.argv[1:]))
+    # Imports make many objects and few cycles. Collecting them often, and again on the way out,
+    # frees nothing, and takes a quarter of a short command's time.
+    gc.set_threshold(200_000)
+    status = invoke(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def invoke(arguments: list[str]) -> int:

@@ -3,11 +3,10 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.util import find_spec
 from typing import Any, Literal
 
 from instbench.arrays import Floats
-from instbench.errors import DoesNotFit, InstbenchError
+from instbench.errors import DoesNotFit, InstbenchError, Unavailable
 from instbench.files import sha256
 from instbench.parallel import new_ticket, once_per_worker
 from instbench.plugins import explain
@@ -15,19 +14,6 @@ from instbench.plugins import explain
 # Each clip's mono samples and their rate, to each clip's dict or array of numbers.
 Batch = Sequence[tuple[Floats, int]]
 Transform = Callable[[Batch], Sequence[Any]]
-
-
-class Unavailable(DoesNotFit):
-    """The values can't be computed on this machine, so only stored ones will do."""
-
-
-def require_neural(subject: str, libraries: Sequence[str]) -> None:
-    """Without importing them."""
-    if not all(map(find_spec, libraries)):
-        raise Unavailable(
-            f"{subject} needs the extra instbench[neural]. In a clone of instbench, run: "
-            'pip install ".[neural]"'
-        )
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,9 @@ from instbench.data.clip import Clip
 from instbench.data.dataset import Dataset
 from instbench.data.storage.locations import Locator
 from instbench.data.storage.reading import Sound
-from instbench.errors import InstbenchError
+from instbench.errors import InstbenchError, Unavailable
 from instbench.features.extraction import TONE, Request, Unreadable, extract
-from instbench.features.extractor import Extractor, Unavailable
+from instbench.features.extractor import Extractor
 from instbench.features.layers import CACHED, Layer
 from instbench.features.rows import Row, agree
 from instbench.files import sha256

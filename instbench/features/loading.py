@@ -9,10 +9,10 @@ from types import ModuleType
 from typing import Any
 
 from instbench.data.rows import Header
-from instbench.errors import InstbenchError, UsageError, unknown_name
+from instbench.errors import InstbenchError, Unavailable, UsageError, unknown_name
 from instbench.features import hear, outside, pretrained, published
 from instbench.features.adapters import adapt, clip_by_clip
-from instbench.features.extractor import Extractor, Unavailable
+from instbench.features.extractor import Extractor
 from instbench.features.joining import join
 from instbench.features.registry import BUILT_IN_FEATURES, JOINER, feature_sets
 from instbench.plugins import find_module, load_plugin, plugin_names

@@ -16,8 +16,8 @@ from instbench.arrays import Floats
 from instbench.data.clip import Clip
 from instbench.data.dataset import Dataset
 from instbench.data.ingest.tables import read_text_table
-from instbench.errors import InstbenchError, UsageError, count, some, unknown_name
-from instbench.features.extractor import Extractor, Unavailable, fingerprint_of
+from instbench.errors import InstbenchError, Unavailable, UsageError, count, some, unknown_name
+from instbench.features.extractor import Extractor, fingerprint_of
 from instbench.features.layers import IMPORTED, Layer
 from instbench.features.rows import Layout
 from instbench.files import file_sha256

@@ -9,8 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
-from instbench.errors import InstbenchError, UsageError, unknown_name
-from instbench.features.extractor import require_neural
+from instbench.errors import InstbenchError, UsageError, require_neural, unknown_name
 from instbench.files import sha256
 from instbench.plugins import explain, load_plugin, plugin_names
 from instbench.workspace import Workspace

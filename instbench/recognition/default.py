@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_softmax, softmax
 
 from instbench.arrays import Array, Floats
 from instbench.features.loading import built_in_extractor
 from instbench.features.sets import timbre
 from instbench.models.pairwise import pairwise_log_odds
+from instbench.numerics import log_sum_exp
 from instbench.recognition import motion
 from instbench.recognition.hearing import Ear
 from instbench.recognition.recogniser import Recogniser, Verdicts
@@ -64,10 +64,14 @@ class Weights(NamedTuple):
         white = X @ self.whitening
         squares = (self.instruments**2).sum(axis=1) - 2 * white @ self.instruments.T
         return Opinions(
-            log_softmax(np.stack([discriminants, network], axis=2), axis=1),
+            _log_shares(np.stack([discriminants, network], axis=2)),
             _network(X, self.gate_hidden, self.gate_output).mean(axis=1),
             np.log(squares.min(axis=1) + (white**2).sum(axis=1) + 0.01),
         )
+
+
+def _log_shares(logits: Floats) -> Floats:
+    return logits - log_sum_exp(logits)
 
 
 def _network(X: Floats, hidden: Floats, output: Floats) -> Floats:
@@ -79,7 +83,7 @@ def pooled(opinions: Opinions, pooling: Floats) -> Floats:
     trust = pooling[:2] * np.exp(-pooling[2] * opinions.distance[:, np.newaxis])
     # Neither may rule a class out alone.
     tempered = -np.arcsinh(-opinions.classes / pooling[3]) * pooling[3]
-    return softmax(np.einsum("ncp,np->nc", tempered, trust.astype(float)), axis=1)
+    return np.exp(_log_shares(np.einsum("ncp,np->nc", tempered, trust.astype(float))))
 
 
 def signs_of_doubt(opinions: Opinions, scores: Floats) -> Floats:
@@ -101,7 +105,7 @@ class DefaultModel(Recogniser):
     def judge(self, tables: Sequence[Floats]) -> Verdicts:
         opinions = self.weights.opinions(np.hstack(tables))
         scores = pooled(opinions, self.weights.pooling)
-        doubt = expit(signs_of_doubt(opinions, scores) @ self.weights.doubting)
+        doubt = (1 + np.tanh(signs_of_doubt(opinions, scores) @ self.weights.doubting / 2)) / 2
         return Verdicts(scores, self.task.decide(scores), doubt)
 
 

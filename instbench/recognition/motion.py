@@ -7,17 +7,19 @@ A note holds its pitch and dies away smoothly. Speech glides, and machines rattl
 from functools import cache
 
 import numpy as np
-import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from instbench.arrays import Floats
 from instbench.features.sets.timbre.note import RATE, TINY, decibels, first_note, named
+from instbench.numerics import moving_mean
 
 VERSION = 1
 FRAME, HOP = 1024, 256
 FINE_HZ = 150 * 2 ** np.arange(0, 5, 1 / 48)
 OUTLINE_HZ = 700 * (np.geomspace(1.08, 14.5, 26) - 1)
 SHIFTS = np.arange(-5, 6)
+COSINES = np.cos(np.pi * np.outer(np.arange(24) + 0.5, np.arange(13)) / 24)
+COSINES /= np.linalg.norm(COSINES, axis=0)
 
 
 def mean(values: Floats, weights: Floats) -> Floats:
@@ -36,7 +38,7 @@ def pitch_features(power: Floats, heard: Floats) -> dict[str, float]:
     below, share = np.divmod(FINE_HZ * FRAME / RATE, 1)
     loudness = power[:, : int(below[-1]) + 2] ** 0.25
     fine = loudness[:, below.astype(int)] * (1 - share) + loudness[:, below.astype(int) + 1] * share
-    fine -= scipy.ndimage.uniform_filter1d(fine, 25)
+    fine -= moving_mean(fine, 25)
     fine /= np.linalg.norm(fine, axis=1, keepdims=True) + TINY
     values = {}
     for lag in (2, 5, 12, 30):
@@ -67,7 +69,7 @@ def _sums(values: Floats, *edges: int) -> Floats:
 def outline_features(bands: Floats, heard: Floats, level: Floats) -> dict[str, float]:
     """Formants, how far they move, and how brightness follows the level."""
     shares = bands / (bands.sum(axis=1, keepdims=True) + TINY)
-    cepstra = scipy.fft.dct(decibels(shares, -50), norm="ortho")[:, :13]
+    cepstra = decibels(shares, -50) @ COSINES
     usual = mean(cepstra, heard**2)
     values = named("outline_{}", range(13), usual)
     moved = mean(np.abs(cepstra - usual), heard**2)
@@ -91,7 +93,7 @@ def level_features(note: Floats, bands: Floats, level: Floats) -> dict[str, floa
     values |= named("jump_{}", range(4), np.log1p(rises.max(axis=0)))
     for name, signal in (("wave", note), ("slope", np.diff(note, 2, prepend=[0, 0]))):
         power = (signal[:22_000] ** 2).reshape(-1, 44).mean(axis=1)
-        trend = np.abs(scipy.ndimage.uniform_filter1d(power, 41)) + 1e-3 * power.max() + TINY
+        trend = np.abs(moving_mean(power, 41)) + 1e-3 * power.max() + TINY
         flutter = np.abs(np.fft.rfft(np.sqrt(power / trend) - np.sqrt(1 - trend.min() / trend)))
         edges = (4, 12, 30, 70, 150)
         values |= named(name + "_flutter_{}hz", edges, np.log(_sums(flutter**2, *edges) + 10))
@@ -101,7 +103,7 @@ def level_features(note: Floats, bands: Floats, level: Floats) -> dict[str, floa
 def features(samples: Floats, rate: int) -> dict[str, float]:
     note = first_note(samples, rate)
     frames = sliding_window_view(np.pad(note, (FRAME // 2, 0)), FRAME)[::HOP] * np.hanning(FRAME)
-    power = np.abs(scipy.fft.rfft(frames.astype(np.float32))).astype(float) ** 2
+    power = np.abs(np.fft.rfft(frames.astype(np.float32))).astype(float) ** 2
     total = power.sum(axis=1)
     level = decibels(total / (total.max() + TINY), -50)
     heard, bands = np.clip(1 + level / 35, 0, 1), power @ triangles()

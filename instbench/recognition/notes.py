@@ -11,10 +11,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from instbench.arrays import Floats, Ints
+from instbench.numerics import fast_length
 
 STEP_SECONDS = 0.01
 FRAME_STEPS = 4
@@ -108,12 +108,14 @@ class NoteFinder:
         frames = sliding_window_view(signal, size)[:: self._step]
         self._waiting = signal[len(frames) * self._step :]
         window, length, edges = _analysis(size, self._rate)
-        spectra = scipy.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * window, length)
+        spectra = np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * window, length)
         bins = np.pad(np.abs(spectra[:, : edges[-1]]) ** 2, ((0, 0), (0, 1)))
         power = np.add.reduceat(bins, edges[:-1], axis=1)
         # The fourth root lets weak bands count.
         loudness = np.sqrt(np.sqrt(power))
-        history = np.concatenate([self._recent, scipy.ndimage.maximum_filter1d(loudness, 3)])
+        wide = np.pad(loudness, ((0, 0), (1, 1)))
+        widened = np.maximum.reduce([wide[:, :-2], loudness, wide[:, 2:]])
+        history = np.concatenate([self._recent, widened])
         past = [history[lag : lag + len(frames)] for lag in range(MEMORY - LAG + 1)]
         before = np.minimum(np.maximum.reduce(past), RETURN * np.maximum(*past[-2:]))
         self._recent = history[-MEMORY:]
@@ -139,7 +141,7 @@ class NoteFinder:
 
 @cache
 def _analysis(size: int, rate: int) -> tuple[Floats, int, Ints]:
-    length = scipy.fft.next_fast_len(size, real=True)
+    length = fast_length(size)
     edges = np.minimum(np.round(BAND_EDGES_HZ * length / rate), length // 2 + 1).astype(int)
     return (np.hanning(size) / size).astype(np.float32), length, edges
 
@@ -148,7 +150,9 @@ def _onsets(new: Floats, power: Floats) -> list[int]:
     # A sound that is cut off spreads over the spectrum too, but nothing follows it.
     ahead = np.pad(power, (0, 4))[4:]
     earlier = np.pad(power, (LAG + 1, 0))[: len(power)]
-    usual = scipy.ndimage.median_filter(new, AROUND, mode="constant")
+    around = sliding_window_view(np.pad(new, AROUND // 2), AROUND)
+    blocks = np.array_split(around, 1 + len(new) // BLOCK_SAMPLES)
+    usual = np.concatenate([np.sort(block)[:, AROUND // 2].copy() for block in blocks])
     rising = (new >= NEW_SHARE + RESTLESSNESS * usual) & (ahead * 100 >= earlier)
     rising &= np.maximum(power, ahead) * INAUDIBLE >= power.max()
     return np.flatnonzero(rising & ~np.r_[False, rising[:-1]]).tolist() or [0]

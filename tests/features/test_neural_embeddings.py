@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import instbench
-from instbench.errors import InstbenchError
-from instbench.features.extractor import Unavailable
+from instbench.errors import InstbenchError, Unavailable
 from instbench.features.loading import load_features
 from instbench.workspace import Workspace
 

@@ -35,8 +35,11 @@ def test_every_feature_set_gives_the_same_finite_columns(name, frames, rate):
     noise = np.random.default_rng(0).uniform(-1, 1, 30_000).astype(np.float32)
     batch = [(noise[:frames], rate), (noise, 22_050)]
     found, other = load_features(Workspace(), name, {}).transform(batch)
-    assert list(found) == list(other)
-    assert np.isfinite(list(found.values())).all()
+    if isinstance(found, dict):
+        assert list(found) == list(other)
+        found, other = list(found.values()), list(other.values())
+    assert np.shape(found) == np.shape(other)
+    assert np.isfinite(found).all()
 
 
 def test_the_store_is_keyed_by_content_and_code(bench, notes):

@@ -32,7 +32,7 @@ def test_it_needs_no_scikit_learn_and_no_dataset(bench):
     soundfile.write("hum.wav", np.sign(np.sin(2 * np.pi * 50 * TIME)) / 4, RATE)
     code = (
         "import sys; from instbench.cli import invoke; invoke(['predict', 'hum.wav']); "
-        "print({'sklearn', 'torch', 'pandas', 'skops'} & set(sys.modules))"
+        "print({'scipy', 'sklearn', 'torch', 'pandas', 'skops'} & set(sys.modules))"
     )
     out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "hum.wav  unknown" in out

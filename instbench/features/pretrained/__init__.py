@@ -11,14 +11,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from instbench.errors import UsageError, unknown_name
-from instbench.features.extractor import (
-    Extractor,
-    Transform,
-    Unavailable,
-    fingerprint_of,
-    require_neural,
-)
+from instbench.errors import Unavailable, UsageError, require_neural, unknown_name
+from instbench.features.extractor import Extractor, Transform, fingerprint_of
 from instbench.features.pretrained.weights import Weights, find_weights
 
 NAME = "pretrained"

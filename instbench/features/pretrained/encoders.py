@@ -19,9 +19,8 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from instbench.arrays import Floats
-from instbench.errors import InstbenchError, UsageError, some
+from instbench.errors import InstbenchError, Unavailable, UsageError, some
 from instbench.features.adapters import best_device
-from instbench.features.extractor import Unavailable
 from instbench.features.pretrained import Options
 from instbench.features.pretrained.weights import Weights, first_line
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from instbench.features.extractor import Unavailable, fingerprint_of
+from instbench.errors import Unavailable
+from instbench.features.extractor import fingerprint_of
 from instbench.files import file_sha256
 
 _CONFIG = "config.json"

@@ -119,8 +119,9 @@ def _comparisons(board: Board) -> dict[str, Any]:
                 for gap in pair.classes[:3]
                 if gap.difference
             ]
-            classes = f" They differ most in how often they miss {', '.join(widest)}." * bool(
-                widest
+            classes = (
+                f" They differ most in how often they miss the classes {', '.join(widest)}."
+                * bool(widest)
             )
             said[f"{one} {other} {column}"] = [
                 comparison.conclusion(pair),

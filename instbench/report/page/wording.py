@@ -108,6 +108,11 @@ def optimism(board: Board) -> list[str]:
                 f" The highest row that was not is “{fair.result.recipe}”, with an error of "
                 f"{percent(fair.error)}."
             )
+    elif (recipe := leader.result.definition) and (guides := recipe.designed_on + recipe.tuned_on):
+        reasons.append(
+            f"{name} was designed or tuned on {some(dict.fromkeys(guides))}. That flatters it here "
+            "too, as far as the datasets share their sources."
+        )
     if not leader.result.definition:
         reasons.append(f"{name} was submitted, so nothing here shows what it was trained on.")
     if leader.outdated:

@@ -1,7 +1,6 @@
 """Features that need no pitch: how loud a note is, over time and in fixed frequency bands."""
 
 import numpy as np
-import scipy
 
 from instbench.arrays import Floats
 from instbench.features.sets.timbre.note import (
@@ -13,6 +12,7 @@ from instbench.features.sets.timbre.note import (
     named,
     spectrum,
 )
+from instbench.numerics import moving_mean
 
 ENVELOPE_MS = np.array([0, 10, 20, 35, 60, 100, 150, 220, 320, 450, 650, 1000])
 STAGES_MS = {"attack": (0, 30), "early": (25, 110), "middle": (90, 300), "late": (250, 700)}
@@ -68,7 +68,7 @@ def band_features(note: Floats) -> dict[str, float]:
 def peakiness_features(part: Spectrum) -> dict[str, float]:
     """How far narrow peaks stand out in each octave: a cymbal rings, two touching ones rattle."""
     power = part.power + part.power.mean() * 1e-5 + TINY
-    contrast = np.log(scipy.ndimage.uniform_filter1d(power, 151) / power)
+    contrast = np.log(moving_mean(power, 151) / power)
     sums = Spectrum(part.hertz, contrast).between(OCTAVES[3:])
     means = sums * part.hertz[1] / np.diff(OCTAVES[3:])
     return named("peakiness_{}hz", OCTAVES[3:-1], np.log(np.maximum(means, 0) + 0.1))

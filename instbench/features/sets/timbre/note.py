@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from instbench.arrays import Floats
 from instbench.audio import resample
 from instbench.features.sets.onsets import earliest_onset, peak_from
+from instbench.numerics import high_pass
 
 RATE = 22_050
 TOP_HZ = 10_000.0  # The highest frequency that resampling to RATE leaves alone.
@@ -60,7 +60,7 @@ def first_note(samples: Floats, rate: int) -> Floats:
     """One second at RATE from just before the onset, with unit energy, padded with silence."""
     padded = np.pad(excerpt(samples, rate, seconds=1.25), rate // 50)
     signal = np.pad(resample(padded, rate, RATE).astype(np.float64), (0, RATE))
-    signal = scipy.signal.lfilter(*scipy.signal.butter(2, 20, "highpass", fs=RATE), signal)
+    signal = high_pass(signal[: RATE // 4 + RATE], 20, RATE)
     start = onset(signal[: RATE // 4])
     note = np.pad(signal, (LEAD, 0))[start : start + RATE]
     return note / (np.linalg.norm(note) or 1.0)

@@ -4,10 +4,10 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from instbench.arrays import Floats
 from instbench.features.sets.timbre.note import TINY, Spectrum
+from instbench.numerics import moving_mean
 
 PITCHES = 27.5 * 2 ** np.arange(0, 5.75, 1 / 48)
 SALIENCE_EDGES = 20 * (1 + np.arange(0, 1, 1 / 1200) * (250**0.5 - 1)) ** 2  # 20 Hz to 5 kHz
@@ -44,9 +44,7 @@ def combs() -> Floats:
 def prominence(part: Spectrum, pitch: float) -> Floats:
     """How far each bin stands above its surroundings, in nepers of power."""
     level = np.log(part.power + part.power.max() * 1e-8 + TINY)
-    return np.maximum(
-        level - scipy.ndimage.uniform_filter1d(level, int(pitch / part.hertz[1]) | 1) - 1, 0
-    )
+    return np.maximum(level - moving_mean(level, int(pitch / part.hertz[1]) | 1) - 1, 0)
 
 
 def fit_string(part: Spectrum) -> String:

@@ -14,7 +14,7 @@ from instbench.workspace import DEFAULT_DATASET
 
 
 def compute_features(
-    name: str | Callable[..., Any] | Sequence[Any],
+    name: str | Callable[..., Any] | Sequence[Any] = "",
     /,
     dataset: AnyDataset = DEFAULT_DATASET,
     *,
@@ -24,6 +24,8 @@ def compute_features(
     """A table with `values`, one array per clip, and `columns`. `name` may be a function, or a
     list of sets to join.
     """
+    # After a set that is given by position, `name=` is that set's parameter.
+    name = params.pop("name", "") if name == "" else name
     opened = open_dataset(dataset)
     table = feature_table(opened, given_features(opened, name, params), recompute)
     log.info("%s.", table.provenance())

@@ -30,8 +30,11 @@ _PATH_COLUMNS = ("path", "filepath", "file_path", "filename", "file_name", "file
 # Numbers that say which clip a row is, or what its answer is: a model must not see them.
 _NOT_FEATURES = re.compile(
     r"(label|class|target|category|instrument|group|fold|split|cv|holdout|grouped|id|index|y)"
-    r"(\d|[ _]?(id|idx|index|number))?|start|end|unnamed: 0|__index_level_\d+__"
+    r"(\d|[ _]?(id|idx|index|number))?|start|end|unnamed: \d+|__index_level_\d+__"
+    r"|row|idx|level_\d+|.+[ _](id|idx)"
 )
+# In fewer, a real feature may look like a row's or a class's number by chance.
+_FEWEST_ROWS_TO_JUDGE = 10
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,14 @@ class _Embeddings:
     columns: tuple[str, ...] = ()
 
 
+def table_files(folder: Path, params: Mapping[str, Any]) -> list[Path]:
+    return [folder / Path(str(params[key])).expanduser() for key in PARAMETERS if key in params]
+
+
 def table_extractor(folder: Path, params: Mapping[str, Any]) -> Extractor:
     for unknown in sorted(set(params) - set(PARAMETERS)):
         raise UsageError(unknown_name(f"parameter of {NAME}", unknown, PARAMETERS))
-    files = [folder / Path(str(params[key])).expanduser() for key in PARAMETERS if key in params]
+    files = table_files(folder, params)
     if "file" not in params or (files[0].suffix.lower() == ".npy") != ("paths" in params):
         raise UsageError(
             f"Under [feature_params], {NAME} needs `file`: a CSV or Parquet table with a path "
@@ -64,6 +71,7 @@ def _layer(files: Sequence[Path], dataset: Dataset, clips: Mapping[str, Clip]) -
     except (ValueError, EOFError, csv.Error) as error:
         raise InstbenchError(f"{files[0]} can't be read as embeddings: {error}.") from None
     rows = _match(table, dataset, clips, files[-1])
+    _refuse_answers(table, rows, clips, files[0])
 
     def read(ids: Sequence[str]) -> Any:
         for clip_id in ids:
@@ -110,15 +118,18 @@ def _read_frame(file: Path, dataset: Dataset) -> _Embeddings:
     candidates = [
         c for key, c in keys.items() if not (key in known or _NOT_FEATURES.fullmatch(key))
     ]
-    if arrays := [c for c in candidates if isinstance(frame[c].iloc[0], np.ndarray | list)]:
-        if len(arrays) > 1:
-            raise ValueError(f"it has several columns of arrays ({some(arrays)}). Keep one")
-        return _Embeddings(names, np.stack(frame[arrays[0]].tolist()).astype(np.float32))
-    columns = [c for c in candidates if c != path and _holds_numbers(frame[c])]
+    arrays = [c for c in candidates if isinstance(frame[c].iloc[0], np.ndarray | list)]
+    if len(arrays) > 1:
+        raise ValueError(f"it has several columns of arrays ({some(arrays)}). Keep one")
+    columns = arrays or [
+        c for c in candidates if c != path and _holds_numbers(frame[c]) and not _counts(frame[c])
+    ]
     if not columns:
         raise ValueError("it has no column of numbers")
     if others := [column for column in frame.columns if column not in {path, *columns}]:
         log.info("%s: not used as features: %s.", file.name, some(others))
+    if arrays:
+        return _Embeddings(names, np.stack(frame[arrays[0]].tolist()).astype(np.float32))
     return _Embeddings(names, frame[columns].to_numpy(np.float32), tuple(map(str, columns)))
 
 
@@ -153,6 +164,30 @@ def _holds_numbers(column: Any) -> bool:
             raise ValueError(f"its column {column.name} has {cell!r} among its numbers")
         return True
     return False
+
+
+def _counts(column: Any) -> bool:
+    """Whether it numbers the rows. Files are often listed by class, which it would give away."""
+    steps = np.diff(np.sort(column.to_numpy(float)))
+    return len(column) >= _FEWEST_ROWS_TO_JUDGE and bool((steps == 1).all())
+
+
+def _refuse_answers(
+    table: _Embeddings, rows: Mapping[str, int], clips: Mapping[str, Clip], file: Path
+) -> None:
+    """A column with one whole number for each class is the label, whatever it is called."""
+    labels = [clips[clip_id].labels for clip_id in rows]
+    kinds, used = len(set(labels)), np.array(list(rows.values()))
+    if len(labels) < max(_FEWEST_ROWS_TO_JUDGE, 2 * kinds) or kinds < 2:
+        return
+    for name, column in zip(table.columns, table.values.T, strict=False):
+        if (column == column.round()).all():
+            codes = column[used].tolist()
+            if len(set(codes)) == len(set(zip(codes, labels, strict=True))) == kinds:
+                raise InstbenchError(
+                    f"{file}: the column {name} has one number for each class, so it gives the "
+                    "answers away. Remove it, or call it label."
+                )
 
 
 def _match(

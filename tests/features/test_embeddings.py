@@ -31,6 +31,7 @@ WAYS = {
     "labelled.csv": lambda f, file: (
         f.assign(label_id=1, fold=2, note="x").reset_index().to_csv(file)
     ),
+    "numbered.csv": lambda f, file: f.assign(n=range(36), clip_id=range(0, 72, 2)).to_csv(file),
     "german.csv": lambda f, file: f.to_csv(file, sep=";", decimal=",", encoding="utf-8-sig"),
     "windows.tsv": lambda f, file: f.rename(lambda p: "D:\\x\\" + p.replace("/", "\\")).to_csv(
         file, sep="\t", encoding="utf-16"
@@ -55,6 +56,7 @@ def test_a_table_gives_each_clip_its_row(frame, file):
         (lambda frame: pd.concat([frame, frame.iloc[:1] + 1]), "different values"),
         (lambda frame: frame.replace(4.5, np.nan), "has a gap"),
         (lambda frame: frame.replace(4.5, "oops"), "'oops' among its numbers"),
+        (lambda f: f.assign(k=pd.factorize(f.index.str[:3])[0]), "column k .* gives the answers"),
         (lambda frame: frame.rename_axis("what"), "a column called path"),
     ],
 )
@@ -107,3 +109,7 @@ def test_an_imported_recipe_never_imports_the_module_that_it_names(bench, notes,
     with pytest.raises(InstbenchError, match="Unknown feature set"):
         Plan.of(dataset, "theirs", Recipe(features="trap", model="knn"))
     assert not (bench.root / "ran").exists()
+
+
+def test_a_set_may_be_named_by_keyword(notes):
+    assert instbench.compute_features(name="mfcc", dataset="notes").values.shape == (36, 40)

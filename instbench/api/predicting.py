@@ -16,7 +16,7 @@ from instbench.errors import UsageError
 from instbench.recognition import outputs, sorting
 from instbench.recognition.answers import Predictions
 from instbench.recognition.outputs import answers_text as answers_text
-from instbench.recognition.recogniser import Recogniser
+from instbench.recognition.recogniser import Recogniser, find_files
 from instbench.workspace import DEFAULT_DATASET, Workspace
 
 if TYPE_CHECKING:
@@ -83,14 +83,17 @@ def predict(
     if sort_into is not None:
         sorting.check_folder(workspace, Path(sort_into))
 
+    empty: dict[str, str] = {}
+    files = list(find_files(typed, empty, None if sort_into is None else Path(sort_into)))
     if fits:
         from instbench.recognition.own import fit_and_predict
 
         plan = _plan(recipe, DEFAULT_DATASET if dataset is None else dataset, features)
-        found = fit_and_predict(plan, typed, window)
+        found = fit_and_predict(plan, files, window)
     else:
         loaded = model if isinstance(model, Recogniser) else load_model(model)
-        found = loaded.predict_files(typed, window)
+        found = loaded.predict_files(files, window)
+    found = replace(found, failures={**empty, **found.failures})
 
     if output is not None and found.answers:
         outputs.write_timelines(found.answers, target, Path(output).suffix)

@@ -21,7 +21,6 @@ ARRAYS = Path(__file__).with_name("studio32.npz")
 # studio32's clips last this long.
 EAR = Ear(
     (built_in_extractor("timbre", timbre, {}), built_in_extractor("motion", motion, {})),
-    whole_clips=False,
     most_seconds=1.5,
 )
 

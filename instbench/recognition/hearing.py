@@ -27,6 +27,8 @@ _MOST_SAMPLES_HELD = 2**23
 _FILES_IN_A_JOB = 16
 # Starting worker processes takes longer than this many files do.
 _FEWEST_FILES_FOR_PROCESSES = 100
+# Lossy formats lengthen a clip a little.
+_ROOM_FOR_PADDING = 1.1
 # A window hears a note from its attack, unless that was longer ago than this.
 _ATTACK_SECONDS = 2.0
 # A note that touches the last starts at the quietest of its first few stretches of this length.
@@ -49,8 +51,8 @@ class Ear:
     features: tuple[Extractor, ...]
     # The length of the training clips if they are phrases, and None if they are single notes.
     phrase_seconds: float | None = None
-    # Whether a file of one sound is given whole, with its silences, as the training clips were.
-    whole_clips: bool = True
+    # The usual and the greatest length of the training clips, if they kept their silences.
+    clip_seconds: tuple[float, float] = (0, 0)
     most_seconds: float = 60
     # The user's, in the place of notes or phrases.
     window: float | None = None
@@ -98,12 +100,19 @@ class Ear:
             parts = spans if self.phrase_seconds else [_main_note(sounds, span) for span in spans]
         else:
             spans = parts = sounds.notes
-            if self.whole_clips and len(spans) == 1 and sounds.seconds <= self.most_seconds:
-                parts = [Span(spans[0].start if sounds.has_lead_in else 0, sounds.seconds)]
+            if len(spans) == 1:
+                parts = [self._as_a_clip(sounds)]
         most = max(self.most_seconds, 1.5 * (self.phrase_seconds or 0))
         starts = np.maximum.accumulate([part.start for part in parts]).tolist()
         parts = [Span(s, min(part.end, s + most)) for s, part in zip(starts, parts, strict=True)]
         return spans, parts, np.array([sounds.loudness(span) for span in spans])
+
+    def _as_a_clip(self, sounds: Sounds) -> Span:
+        """A lone note keeps its silences, unless they make it longer than any training clip."""
+        [note], (usual, longest) = sounds.notes, self.clip_seconds
+        if sounds.seconds <= min(_ROOM_FOR_PADDING * longest, self.most_seconds):
+            return Span(note.start if sounds.has_lead_in else 0, sounds.seconds)
+        return Span(note.start, max(note.end, min(note.start + usual, sounds.seconds)))
 
     def _describe(self, clips: Iterable[Audio]) -> list[Floats]:
         rows: list[list[Floats]] = [[] for _ in self.features]

@@ -53,6 +53,7 @@ class Description(Struct, frozen=True):
     classes: Annotated[tuple[str, ...], Meta(min_length=1)]
     families: dict[str, str]
     phrase_seconds: Annotated[float, Meta(ge=SHORTEST_WINDOW_SECONDS)] | None
+    clip_seconds: tuple[float, float]
     members: Annotated[list[Member], Meta(min_length=1)]
 
 
@@ -77,6 +78,7 @@ def save_model(model: OwnModel, plan: AnyPlan, path: Path) -> None:
         model.classes,
         dict(model.families),
         model.ear.phrase_seconds,
+        model.ear.clip_seconds,
         members,
     )
     content = io.BytesIO()
@@ -144,7 +146,8 @@ def _decode(workspace: Workspace, content: bytes) -> OwnModel:
             _fitted(workspace, member, archive.read(f"{number}.skops"), task, saved.classes)
             for number, member in enumerate(saved.members)
         )
-    ear, shares = Ear(features, saved.phrase_seconds), tuple(each.share for each in saved.members)
+    ear = Ear(features, saved.phrase_seconds, saved.clip_seconds)
+    shares = tuple(each.share for each in saved.members)
     return OwnModel(ear, task, saved.classes, saved.families, members, shares)
 
 

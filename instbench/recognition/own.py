@@ -72,16 +72,16 @@ def families(dataset: Dataset) -> dict[str, str]:
 
 
 def _ear(plan: AnyPlan) -> Ear:
-    return Ear(tuple(each.features for each in plans_in(plan)), _phrase_seconds(plan.dataset))
+    lengths = [clip.source.seconds for clip in plan.dataset.clips]
+    features, usual = tuple(each.features for each in plans_in(plan)), median(lengths)
+    return Ear(features, usual if _has_phrases(plan.dataset) else None, (usual, max(lengths)))
 
 
-def _phrase_seconds(dataset: Dataset) -> float | None:
-    """The usual length of a clip, if a clip is more than a note or a chord."""
+def _has_phrases(dataset: Dataset) -> bool:
+    """Whether a clip is more than a note or a chord."""
     # With no audio here, only the task can tell.
     notes = [_FEWEST_NOTES_IN_A_PHRASE if dataset.task.ranked_by else 1]
     with suppress(InstbenchError):
         rows = range(0, len(dataset), -(-len(dataset) // _CLIPS_SAMPLED))
         notes = [len(Sounds.of(*dataset.audio(row)).notes) for row in rows]
-    if median(notes) < _FEWEST_NOTES_IN_A_PHRASE:
-        return None
-    return median(clip.source.seconds for clip in dataset.clips)
+    return median(notes) >= _FEWEST_NOTES_IN_A_PHRASE

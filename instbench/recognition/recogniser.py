@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -118,7 +119,7 @@ def hear_paths(
     ear: Ear, typed: Sequence[str], failures: dict[str, str]
 ) -> Iterator[dict[str, Heard]]:
     """Files, and those in folders, some at a time. What has no answer is added to `failures`."""
-    files = list(dict.fromkeys(_files(typed, failures)))
+    files = list(dict.fromkeys(find_files(typed, failures)))
     batch: dict[str, Heard] = {}
     values = 0
     for file, heard in zip(files, ear.hear_files(files), strict=True):
@@ -135,27 +136,44 @@ def hear_paths(
         yield batch
 
 
-def _files(typed: Sequence[str], failures: dict[str, str]) -> Iterator[str]:
+def find_files(
+    typed: Sequence[str], failures: dict[str, str], sorted_into: Path | None = None
+) -> Iterator[str]:
+    """`sorted_into` is left out of a folder that holds it: its files are copies of the others."""
     for path in typed:
         if not os.path.isdir(path):
             yield path
             continue
         from instbench.data.ingest.readers.folder import audio_files
 
-        if not (inside := audio_files(Path(path))):
+        inside, folder = audio_files(Path(path)), Path(path).resolve()
+        if sorted_into and folder in (skipped := sorted_into.resolve()).parents:
+            inside = [name for name in inside if not (folder / name).is_relative_to(skipped)]
+        if not inside:
             failures[path] = "the folder holds no audio files"
         yield from (os.path.join(path, name) for name in inside)
+
+
+def _to_full_scale(values: Any) -> Any:
+    """Whole numbers as a file of them is read, though a list or a cast has hidden their width."""
+    kind, bits = values.dtype.kind, 8 * values.itemsize
+    if kind == "u":
+        return values / 2.0 ** (bits - 1) - 1
+    peak = max(float(values.max()), -float(values.min()))
+    if kind == "f" and not (peak > 1 and np.array_equal(values, values.round())):
+        return values
+    if kind == "f" or bits == 64 or (bits == 32 and peak <= 2**15):
+        bits = next((usual for usual in (16, 24) if peak <= 2 ** (usual - 1)), 32)
+    return values / 2.0 ** (bits - 1)
 
 
 def _mono(samples: ArrayLike, rate: int) -> Floats:
     values: Any = np.asarray(samples)
     if values.dtype.kind not in "fiu" or values.ndim not in (1, 2) or not values.size:
         raise AudioError("they must be an array of numbers, with one or two dimensions")
-    if values.dtype.kind != "f":
-        # To the full scale of 1, as a file of such integers is read.
-        half = 2.0 ** (8 * values.itemsize - 1)
-        values = values / half - (values.dtype.kind == "u")
-    values = values.astype(np.float32, copy=False).reshape(len(values), -1)
+    if not isinstance(rate, Real):
+        raise AudioError(f"their rate must be a number of Hz, not {rate!r}")
+    values = _to_full_scale(values).astype(np.float32, copy=False).reshape(len(values), -1)
     values = values.T if values.shape[0] < values.shape[1] else values
     if values.shape[1] > _MOST_CHANNELS:
         raise AudioError(f"an array of the shape {values.shape} is not one recording's channels")

@@ -167,3 +167,24 @@ def test_samples_may_be_integers_or_channels(notes, plugin):
     stereo = np.array([samples, samples])
     forms = [samples.tolist(), (samples * 2**15).astype(np.int16), stereo, stereo.T]
     assert {model.predict(each, rate).label for each in forms} == {"low"}
+
+
+@pytest.fixture
+def model_and_note(bench, notes):
+    bench.write("recipes/r.toml", 'features = "mfcc"\nmodel = "logistic"')
+    instbench.fit("r", "notes", output="r.model")
+    path = notes / instbench.open_dataset("notes").paths[0]
+    return instbench.load_model("r.model"), *soundfile.read(path, dtype="int16")
+
+
+def test_silence_around_a_note_is_not_heard(model_and_note):
+    model, samples, rate = model_and_note
+    padded = model.predict(np.pad(samples, 5 * rate), rate)
+    assert padded.scores == pytest.approx(model.predict(samples, rate).scores, abs=0.1)
+
+
+def test_whole_numbers_are_scaled_in_any_type(model_and_note):
+    model, samples, rate = model_and_note
+    expected, wide = model.predict(samples / 2**15, rate).scores, samples.astype(np.int32)
+    for same in (samples, samples.tolist(), samples.astype(float), wide, wide << 16):
+        assert model.predict(same, rate).scores == pytest.approx(expected)

@@ -137,3 +137,10 @@ def test_each_label_has_a_plain_folder_name_of_its_own():
     assert len(set(names)) == len(labels)
     assert not any(set(n) & set("/\\") or n[0] == "." or len(n.encode()) > 255 for n in names)
     assert folder_name("cor anglais (é)") == "cor anglais (é)"
+
+
+def test_a_sorted_folder_inside_the_library_is_not_sorted_again(bench, tune):
+    write_note(bench.root / "library/a.wav", 110, seed=70)
+    for _ in range(2):
+        answers = bench.json(PREDICT, "library", "--sort-into", "library/sorted", "--copy")
+        assert [each["path"] for each in answers] == ["library/a.wav"]

@@ -3,10 +3,21 @@
 from msgspec.structs import replace
 
 from instbench.errors import InstbenchError
-from instbench.evaluation.recipes import load_recipe, recipe_files
+from instbench.evaluation.recipes import Recipe, load_recipe, recipe_files
 from instbench.evaluation.results import Result, is_superseded
+from instbench.features import outside
+from instbench.features.registry import JOINER
 from instbench.plugins import file_checksum
 from instbench.workspace import Workspace
+
+
+def feature_checksum(workspace: Workspace, recipe: Recipe) -> str | None:
+    """Of the user's plugins and table that give the features; None if there are none here."""
+    plugins = file_checksum(workspace, recipe.features)
+    if outside.NAME not in recipe.features.split(JOINER):
+        return plugins
+    table = outside.table_checksum(workspace.root, recipe.feature_params)
+    return table + (plugins or "") if table else plugins
 
 
 def is_outdated(workspace: Workspace, result: Result) -> bool:
@@ -14,11 +25,11 @@ def is_outdated(workspace: Workspace, result: Result) -> bool:
     if not (stored := result.definition):
         return False
     members = [member for _, member, _ in stored.leaves("")]
-    plugins = [
-        *zip([each.features for each in members], result.feature_checksum.split(","), strict=False),
-        *zip([each.model for each in members], result.model_checksum.split(","), strict=False),
-    ]
-    if any(was and file_checksum(workspace, name) not in (None, was) for name, was in plugins):
+    features = zip(members, result.feature_checksum.split(","), strict=False)
+    if any(was and feature_checksum(workspace, each) not in (None, was) for each, was in features):
+        return True
+    models = zip(members, result.model_checksum.split(","), strict=False)
+    if any(was and file_checksum(workspace, each.model) not in (None, was) for each, was in models):
         return True
     files = recipe_files(workspace)
     if result.recipe not in files and is_superseded(workspace, result):

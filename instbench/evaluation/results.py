@@ -71,7 +71,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     # For each tested clip, in that order, a score for each class; only if a figure needs them.
     scores: list[list[float]] | None = None
     trained_on: TrainedOn | None = None
-    # Of the plugin file that gave the features, if one did. An ensemble's checksums and
+    # Of the plugin or table that gave the features, if one did. An ensemble's checksums and
     # fingerprint are its members', with commas between.
     feature_checksum: str = ""
 

@@ -14,6 +14,7 @@ from instbench.data.dataset import Dataset, split_named
 from instbench.errors import DoesNotFit
 from instbench.evaluation.checkpoints import Checkpoints, library_versions
 from instbench.evaluation.ensembles import AnyPlan, Ensemble, plans_in
+from instbench.evaluation.outdated import feature_checksum
 from instbench.evaluation.plan import Plan
 from instbench.evaluation.protocol import Protocol
 from instbench.evaluation.results import FoldChoice, Result, save_result
@@ -23,7 +24,6 @@ from instbench.features.store import IMPORTED, FeatureTable, feature_table
 from instbench.features.table import gather
 from instbench.models.fitted import FittedModel
 from instbench.parallel import parallel_map
-from instbench.plugins import file_checksum
 from instbench.progress import log, progress_bar
 from instbench.tasks import Answers
 
@@ -200,7 +200,7 @@ def _result(plan: AnyPlan, protocol: Protocol, tests: Sequence[_Tested]) -> Resu
         Answers(guesses, scores if plan.dataset.task.keeps_scores else None),
         definition=plan.recipe,
         feature_fingerprint=",".join(each.features.fingerprint for each in plans),
-        feature_checksum=",".join(file_checksum(workspace, p.recipe.features) or "" for p in plans),
+        feature_checksum=",".join(feature_checksum(workspace, p.recipe) or "" for p in plans),
         imported_features=any(test.imported_features for test in tests),
         model_checksum=",".join(each.maker.code_checksum for each in plans),
         libraries=library_versions(library for each in plans for library in each.maker.libraries),

@@ -45,14 +45,24 @@ class _Embeddings:
     columns: tuple[str, ...] = ()
 
 
-def table_files(folder: Path, params: Mapping[str, Any]) -> list[Path]:
+def _files(folder: Path, params: Mapping[str, Any]) -> list[Path]:
     return [folder / Path(str(params[key])).expanduser() for key in PARAMETERS if key in params]
+
+
+def table_checksum(folder: Path, params: Mapping[str, Any]) -> str | None:
+    """Of the files that a recipe's parameters name, joined or not; None if one is absent."""
+    files = _files(
+        folder, {**params, **own} if isinstance(own := params.get(NAME), dict) else params
+    )
+    if not files or not all(file.is_file() for file in files):
+        return None
+    return fingerprint_of(*map(file_sha256, files))
 
 
 def table_extractor(folder: Path, params: Mapping[str, Any]) -> Extractor:
     for unknown in sorted(set(params) - set(PARAMETERS)):
         raise UsageError(unknown_name(f"parameter of {NAME}", unknown, PARAMETERS))
-    files = table_files(folder, params)
+    files = _files(folder, params)
     if "file" not in params or (files[0].suffix.lower() == ".npy") != ("paths" in params):
         raise UsageError(
             f"Under [feature_params], {NAME} needs `file`: a CSV or Parquet table with a path "

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 _MOST_ROWS_SHOWN = 50
 OUTDATED_MEANING = (
-    "An outdated result's recipe or plugin has changed since. `instbench run recipe NAME` runs it "
-    "as it is now, and `instbench rerun NAME` refits the stored recipe."
+    "An outdated result's recipe, plugin or table has changed since. `instbench run recipe NAME` "
+    "runs it as it is now, and `instbench rerun NAME` refits the stored recipe."
 )
 
 

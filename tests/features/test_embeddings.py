@@ -113,3 +113,14 @@ def test_an_imported_recipe_never_imports_the_module_that_it_names(bench, notes,
 
 def test_a_set_may_be_named_by_keyword(notes):
     assert instbench.compute_features(name="mfcc", dataset="notes").values.shape == (36, 40)
+
+
+@pytest.mark.parametrize("features", ["table", "table+mfcc"])
+def test_a_result_is_outdated_when_its_table_changes(bench, frame, features):
+    frame.to_csv("e.csv")
+    recipe = f'features = "{features}"\nmodel = "knn"\n[feature_params]\nfile = "e.csv"'
+    bench.write("recipes/e.toml", recipe)
+    bench("run recipe e -d notes --split holdout")
+    assert "outdated" not in bench("leaderboard -d notes").out
+    (frame + 1).to_csv("e.csv")
+    assert "outdated" in bench("leaderboard -d notes").out

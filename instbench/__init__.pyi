@@ -1,8 +1,8 @@
 from .api.building import build_manifest as build_manifest
-from .api.building import derive as derive
-from .api.building import mix as mix
 from .api.cnslab import explore_forest as explore_forest
 from .api.cnslab import explore_probing as explore_probing
+from .api.deriving import derive as derive
+from .api.deriving import mix as mix
 from .api.evaluating import rerun as rerun
 from .api.evaluating import run as run
 from .api.evaluating import run_all as run_all
@@ -18,7 +18,6 @@ from .api.guignard_kehoe import explore_peaks as explore_peaks
 from .api.guignard_kehoe import explore_robustness as explore_robustness
 from .api.guignard_kehoe import reproduce as reproduce
 from .api.inspecting import audit as audit
-from .api.inspecting import diff as diff
 from .api.inventory import inventory as inventory
 from .api.opening import open_dataset as open_dataset
 from .api.predicting import fit as fit
@@ -31,6 +30,7 @@ from .api.sharing import export as export
 from .api.sharing import import_bundle as import_bundle
 from .api.sharing import to_huggingface as to_huggingface
 from .api.verifying import verify as verify
+from .api.versions import diff as diff
 from .data.dataset import Dataset as Dataset
 from .errors import InstbenchError as InstbenchError
 from .parallel import workers as workers

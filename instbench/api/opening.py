@@ -5,7 +5,6 @@ from pathlib import Path
 
 from instbench.api import AnyPath
 from instbench.data.dataset import Dataset
-from instbench.data.storage.outputs import check_output
 from instbench.errors import UsageError
 from instbench.workspace import DEFAULT_DATASET, Workspace
 
@@ -31,6 +30,8 @@ def listed(names: Names | None) -> list[str]:
 
 
 def writable(dataset: Dataset, path: AnyPath) -> Path:
+    from instbench.data.storage.outputs import check_output
+
     return check_output(dataset.workspace, Path(path))
 
 

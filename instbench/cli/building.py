@@ -139,6 +139,6 @@ def mix(
 
 
 def _describe(dataset: "Dataset", as_json: bool) -> None:
-    from instbench.api.building import dataset_document, dataset_text
+    from instbench.api.describing import dataset_document, dataset_text
 
     answer(as_json, dataset_document(dataset), lambda: dataset_text(dataset))

@@ -36,9 +36,9 @@ def diff(
     as_json: JsonOption = False,
 ) -> None:
     """List what changed between two versions."""
-    from instbench.api.inspecting import changes_text
+    from instbench.api.versions import changes_text, manifest_of
 
-    before, after = open_dataset(old), open_dataset(new)
+    before, after = manifest_of(old), manifest_of(new)
     changes = instbench.diff(before, after)
     answer(as_json, changes, lambda: changes_text(before, after, changes))
 

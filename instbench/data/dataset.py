@@ -17,7 +17,6 @@ from instbench.data.manifest import Manifest
 from instbench.data.manifest_store import load_manifest
 from instbench.data.rows import SPLITS, Split
 from instbench.data.splits import fold_numbers, group_keys, straddling
-from instbench.data.storage.reading import find_sounds
 from instbench.errors import DoesNotFit, UsageError, count, some, unknown_name
 from instbench.tasks import Task
 from instbench.tasks.base import positions_of
@@ -111,6 +110,8 @@ class Dataset:
 
     def audio(self, row: int) -> tuple[Floats, int]:
         """One clip's mono float32 samples, and their rate."""
+        from instbench.data.storage.reading import find_sounds
+
         clip = self.clips[operator.index(row)]
         audio = find_sounds(self.workspace, self.manifest, [clip], "Reading a clip")[0].audio()
         return audio.samples, audio.rate

@@ -5,8 +5,7 @@ from msgspec.structs import replace
 from instbench.errors import InstbenchError
 from instbench.evaluation.recipes import Recipe, load_recipe, recipe_files
 from instbench.evaluation.results import Result, is_superseded
-from instbench.features import outside
-from instbench.features.registry import JOINER
+from instbench.features.registry import JOINER, TABLE
 from instbench.plugins import file_checksum
 from instbench.workspace import Workspace
 
@@ -14,9 +13,11 @@ from instbench.workspace import Workspace
 def feature_checksum(workspace: Workspace, recipe: Recipe) -> str | None:
     """Of the user's plugins and table that give the features; None if there are none here."""
     plugins = file_checksum(workspace, recipe.features)
-    if outside.NAME not in recipe.features.split(JOINER):
+    if TABLE not in recipe.features.split(JOINER):
         return plugins
-    table = outside.table_checksum(workspace.root, recipe.feature_params)
+    from instbench.features.outside import table_checksum
+
+    table = table_checksum(workspace.root, recipe.feature_params)
     return table + (plugins or "") if table else plugins
 
 

@@ -68,18 +68,19 @@ class ArrowView:
         metadata = {"huggingface": json.dumps({"info": {"features": features}})}
         return pa.schema([(name, kind) for name, (kind, _) in fields.items()], metadata)
 
-    def batches(self) -> Iterator[tuple[list[int], Any]]:
-        """Each with the rows that it holds. With audio, a file's segments come together."""
-        rows, cells, size = [], [], 0
-        for row, cell in self._audio_cells():
+    def batches(self, files: Sequence[str] = ()) -> Iterator[tuple[list[int], Any]]:
+        """Each with the rows that it holds, all of which have the same name in `files`."""
+        waiting: dict[str, tuple[list[int], list[Any]]] = {}
+        size = 0
+        for number, (row, cell) in enumerate(self._audio_cells(), start=1):
+            rows, cells = waiting.setdefault(files[row] if files else "", ([], []))
             rows.append(row)
             cells.append(cell)
             size += len(cell["bytes"]) if cell else 0
-            if len(rows) == _ROWS_PER_BATCH or size > _AUDIO_BYTES_PER_BATCH:
-                yield rows, self._batch(rows, cells)
-                rows, cells, size = [], [], 0
-        if rows:
-            yield rows, self._batch(rows, cells)
+            is_full = number % _ROWS_PER_BATCH == 0 or size > _AUDIO_BYTES_PER_BATCH
+            if is_full or number == len(self.dataset):
+                yield from ((rows, self._batch(rows, cells)) for rows, cells in waiting.values())
+                waiting, size = {}, 0
 
     def _audio_cells(self) -> Iterator[tuple[int, dict[str, Any] | None]]:
         dataset = self.dataset
@@ -109,11 +110,13 @@ class ArrowView:
             for name in dict.fromkeys(files):
                 (folder / name).parent.mkdir(exist_ok=True)
                 file = stack.enter_context((folder / name).open("wb"))
-                writers[name] = stack.enter_context(pq.ParquetWriter(file, self.schema))
-            for rows, batch in self.batches():
-                for name, writer in writers.items():
-                    if any(wanted := [files[row] == name for row in rows]):
-                        writer.write_batch(batch.filter(wanted))
+                # Looking for repeats or extremes among recordings only takes time.
+                plain = (
+                    {"use_dictionary": False, "write_statistics": False} if self.with_audio else {}
+                )
+                writers[name] = stack.enter_context(pq.ParquetWriter(file, self.schema, **plain))
+            for rows, batch in self.batches(files):
+                writers[files[rows[0]]].write_batch(batch)
 
 
 def _value(kind: str) -> dict[str, str]:

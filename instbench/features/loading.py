@@ -14,12 +14,12 @@ from instbench.features import hear, outside, pretrained, published
 from instbench.features.adapters import adapt, clip_by_clip
 from instbench.features.extractor import Extractor
 from instbench.features.joining import join
-from instbench.features.registry import BUILT_IN_FEATURES, JOINER, feature_sets
+from instbench.features.registry import BUILT_IN_FEATURES, JOINER, TABLE, feature_sets
 from instbench.plugins import find_module, load_plugin, plugin_names
 from instbench.workspace import Workspace
 
 _RELEASE_THE_GIL = {"peaks10", "mfcc"}
-_PARAMETERS = {pretrained.NAME: pretrained.PARAMETERS, outside.NAME: outside.PARAMETERS}
+_PARAMETERS = {pretrained.NAME: pretrained.PARAMETERS, TABLE: outside.PARAMETERS}
 
 
 class UnknownFeatures(UsageError):
@@ -61,7 +61,7 @@ def _with_code(
     offered = feature_sets(workspace).get(name)
     if name == pretrained.NAME and offered != "plugin":
         return pretrained.pretrained_extractor(workspace.root, params, trusted)
-    if name == outside.NAME and offered != "plugin":
+    if name == TABLE and offered != "plugin":
         return outside.table_extractor(workspace.root, params)
     if offered != "HEAR module" and (plugin := load_plugin(workspace, name, "features")):
         return adapt(name, plugin.code_checksum, plugin.load, params)

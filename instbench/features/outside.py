@@ -19,11 +19,11 @@ from instbench.data.ingest.tables import read_text_table
 from instbench.errors import InstbenchError, Unavailable, UsageError, count, some, unknown_name
 from instbench.features.extractor import Extractor, fingerprint_of
 from instbench.features.layers import IMPORTED, Layer
+from instbench.features.registry import TABLE
 from instbench.features.rows import Layout
 from instbench.files import file_sha256
 from instbench.progress import log
 
-NAME = "table"
 PARAMETERS = ("file", "paths")
 
 _PATH_COLUMNS = ("path", "filepath", "file_path", "filename", "file_name", "file", "fname")
@@ -52,7 +52,7 @@ def _files(folder: Path, params: Mapping[str, Any]) -> list[Path]:
 def table_checksum(folder: Path, params: Mapping[str, Any]) -> str | None:
     """Of the files that a recipe's parameters name, joined or not; None if one is absent."""
     files = _files(
-        folder, {**params, **own} if isinstance(own := params.get(NAME), dict) else params
+        folder, {**params, **own} if isinstance(own := params.get(TABLE), dict) else params
     )
     if not files or not all(file.is_file() for file in files):
         return None
@@ -61,18 +61,18 @@ def table_checksum(folder: Path, params: Mapping[str, Any]) -> str | None:
 
 def table_extractor(folder: Path, params: Mapping[str, Any]) -> Extractor:
     for unknown in sorted(set(params) - set(PARAMETERS)):
-        raise UsageError(unknown_name(f"parameter of {NAME}", unknown, PARAMETERS))
+        raise UsageError(unknown_name(f"parameter of {TABLE}", unknown, PARAMETERS))
     files = _files(folder, params)
     if "file" not in params or (files[0].suffix.lower() == ".npy") != ("paths" in params):
         raise UsageError(
-            f"Under [feature_params], {NAME} needs `file`: a CSV or Parquet table with a path "
+            f"Under [feature_params], {TABLE} needs `file`: a CSV or Parquet table with a path "
             "column, or a .npy array. An array, and only that, also needs `paths`: a text file "
             "with each row's path on a line."
         )
     for absent in (file for file in files if not file.is_file()):
         raise Unavailable(f"{absent} is not a file. Its path starts from the workspace.")
-    fingerprint = fingerprint_of(NAME, *map(file_sha256, files))
-    return Extractor(NAME, fingerprint, None, dict(params), table=partial(_layer, files))
+    fingerprint = fingerprint_of(TABLE, *map(file_sha256, files))
+    return Extractor(TABLE, fingerprint, None, dict(params), table=partial(_layer, files))
 
 
 def _layer(files: Sequence[Path], dataset: Dataset, clips: Mapping[str, Clip]) -> Layer:
@@ -92,7 +92,7 @@ def _layer(files: Sequence[Path], dataset: Dataset, clips: Mapping[str, Clip]) -
                 )
             yield clip_id, values
 
-    return Layer(NAME, IMPORTED, Layout(table.values.shape[1:], table.columns), rows, read)
+    return Layer(TABLE, IMPORTED, Layout(table.values.shape[1:], table.columns), rows, read)
 
 
 def _read_array(file: Path, paths: Path) -> _Embeddings:

@@ -5,6 +5,7 @@ from instbench.workspace import Workspace
 
 # Between the names of sets that are joined.
 JOINER = "+"
+TABLE = "table"
 
 # Each is a module of sets/ with a `features` function and a `VERSION`.
 BUILT_IN_FEATURES = {
@@ -17,7 +18,7 @@ BUILT_IN_FEATURES = {
 # Their parameters say where the values come from.
 EMBEDDINGS = {
     "pretrained": "a Hugging Face audio model's hidden states; needs instbench[neural]",
-    "table": "embeddings made elsewhere, from a .npy, CSV or Parquet file",
+    TABLE: "embeddings made elsewhere, from a .npy, CSV or Parquet file",
 }
 
 

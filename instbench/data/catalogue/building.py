@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from instbench.audio import AUDIO_SUFFIXES
-from instbench.data.catalogue.archives import get_unpacked, was_unpacked
 from instbench.data.catalogue.entry import CatalogueEntry, find_entry, usable_entries
 from instbench.data.catalogue.folder import Folder
 from instbench.data.catalogue.reading import Contents, options_of, read_contents
@@ -41,6 +40,8 @@ def build_known(
     if os.path.isfile(path) and is_archive(path.name):
         for entry in entries:
             if path.name in {archive.name for archive in entry.archives}:
+                from instbench.data.catalogue.archives import get_unpacked
+
                 folder = Folder(get_unpacked(workspace, entry, str(path)))
                 return build_entry(workspace, entry, folder, name, options, checked=True)
     if os.path.isdir(path) and not _has_own_reading(
@@ -64,6 +65,9 @@ def _build_named(
 ) -> Manifest:
     if not entry.archives:
         return build_entry(workspace, entry, None, name, options)
+    # It imports pooch, which an ordinary build has no use for.
+    from instbench.data.catalogue.archives import get_unpacked, was_unpacked
+
     if not was_unpacked(workspace, entry):
         raise UsageError(
             f"{entry.name} is built from its audio. Give its folder, or run: "

@@ -54,7 +54,7 @@ def describe_spectrum(samples: Floats, noise: float, is_lossy: bool) -> bytes:
 def _sketch_tables() -> tuple[Array, Ints]:
     """A chirp that makes a DFT act as a random projection, and the bin of each bit of detail."""
     bins = _HIGHEST_HZ - _LOWEST_HZ
-    scrambler = np.exp(0.618j * np.arange(bins) ** 2)
+    scrambler = np.exp(0.618j * np.arange(bins) ** 2).astype(np.complex64)
     # Denser at the low end, which survives coding and rounding best.
     rising = np.arange(_BITS) + np.arange(_BITS) ** 3 * (bins - _BITS) // _BITS**3
     # Close bins are alike, so each 32-bit key takes its own from the whole range.

@@ -59,8 +59,8 @@ def onset(signal: Floats) -> int:
 def first_note(samples: Floats, rate: int) -> Floats:
     """One second at RATE from just before the onset, with unit energy, padded with silence."""
     padded = np.pad(excerpt(samples, rate, seconds=1.25), rate // 50)
-    signal = np.pad(resample(padded, rate, RATE).astype(np.float64), (0, RATE))
-    signal = high_pass(signal[: RATE // 4 + RATE], 20, RATE)
+    resampled = np.pad(resample(padded, rate, RATE).astype(np.float64), (0, RATE))
+    signal = high_pass(resampled[: RATE // 4 + RATE], 20, RATE)
     start = onset(signal[: RATE // 4])
     note = np.pad(signal, (LEAD, 0))[start : start + RATE]
     return note / (np.linalg.norm(note) or 1.0)

@@ -3,7 +3,7 @@
     instbench fetch
     python benchmarks/run.py [peers] [commands] [scale] [--folder DIR]
 
-It prints Markdown tables. It needs the `dev` extra, Linux, and about 15 GB of disk.
+It prints Markdown tables. It needs the `benchmarks` extra, Linux, and about 15 GB of disk.
 """
 
 import argparse

@@ -32,7 +32,7 @@ class Leaderboard(list[dict[str, Any]]):
     """The entries of `leaderboard --json`, which can be shown as tables too."""
 
     def __init__(
-        self, entries: list[dict[str, Any]], document: Document, page: Callable[[Any], str]
+        self, entries: list[dict[str, Any]], document: Document, page: Callable[[], str]
     ) -> None:
         super().__init__(entries)
         self._document, self._page = document, page
@@ -41,11 +41,7 @@ class Leaderboard(list[dict[str, Any]]):
         """As table, markdown, csv, latex, or html for a whole page."""
         if not self:
             return "No results yet."
-        if format == "html":
-            from instbench.report import page
-
-            return self._page(page)
-        return self._document.render(format)
+        return self._page() if format == "html" else self._document.render(format)
 
     def __repr__(self) -> str:
         return self.render()
@@ -104,9 +100,13 @@ def _within(dataset: Dataset, splits: list[str], with_audio: bool) -> Leaderboar
     if not (found := boards(dataset, splits)):
         _note_no_results(dataset)
     entries = [entry for board in found for entry in board.summaries()]
-    return Leaderboard(
-        entries, report.document(found), lambda page: page.as_html(found, with_audio)
-    )
+
+    def page() -> str:
+        from instbench.report.page import as_html
+
+        return as_html(found, with_audio)
+
+    return Leaderboard(entries, report.document(found), page)
 
 
 def _across(datasets: list[Dataset], splits: list[str]) -> Leaderboard:
@@ -115,7 +115,13 @@ def _across(datasets: list[Dataset], splits: list[str]) -> Leaderboard:
     for dataset in (dataset for dataset in datasets if repr(dataset) not in ranked):
         _note_no_results(dataset)
     document = across.document(found)
-    return Leaderboard(across.entries(found), document, lambda page: page.plain_page(document))
+
+    def page() -> str:
+        from instbench.report.page import plain_page
+
+        return plain_page(document)
+
+    return Leaderboard(across.entries(found), document, page)
 
 
 def _note_no_results(dataset: Dataset) -> None:

@@ -1,4 +1,4 @@
-"""What changed between two versions. It needs only their manifests, and so no numpy."""
+"""What changed between two versions."""
 
 from typing import TYPE_CHECKING
 

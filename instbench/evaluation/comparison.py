@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from instbench.arrays import Floats
 from instbench.errors import InstbenchError
 from instbench.evaluation.leaderboard import strictest_first
 from instbench.evaluation.scored import Scored, Slice
@@ -65,9 +66,13 @@ class Comparison:
         return _gaps(self.first.per_group, self.second.per_group)
 
     @cached_property
+    def _loss_gaps(self) -> Floats:
+        return self.first.losses - self.second.losses
+
+    @cached_property
     def clips(self) -> list[dict[str, Any]]:
         """Those that one of the two answers better than the other, by path."""
-        clips, gaps = [], self.first.losses - self.second.losses
+        clips, gaps = [], self._loss_gaps
         for number in (number for number in self.first.path_order if gaps[number]):
             ours, theirs = (s.answer(s.rows[number]) for s in (self.first, self.second))
             answers = {"first": ours.pop("prediction"), "second": theirs["prediction"]}
@@ -77,8 +82,7 @@ class Comparison:
     @property
     def wins(self) -> tuple[int, int]:
         """On how many clips the first is the better, and the second."""
-        gaps = self.first.losses - self.second.losses
-        return int(np.sum(gaps < 0)), int(np.sum(gaps > 0))
+        return int(np.sum(self._loss_gaps < 0)), int(np.sum(self._loss_gaps > 0))
 
     def summary(self) -> dict[str, Any]:
         sides = {"first": self.first, "second": self.second}

@@ -25,7 +25,6 @@ _METADATA: dict[str, dict[str, None]] = {
     "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
     "pdf": {"CreationDate": None},
 }
-_MOST_CLASSES_NUMBERED = 30
 
 STYLE: Any = {
     "text.parse_math": False,
@@ -116,9 +115,9 @@ def _confusion_figure(matrix: Matrix, title: str, as_shares: bool) -> Figure:
 
 
 @matplotlib.rc_context(STYLE)
-def errors_figure(board: Board, width: float = 7.0) -> Figure:
+def errors_figure(board: Board) -> Figure:
     """Each row's error on every split, with its interval. Names sit above, to suit a phone."""
-    figure = Figure((width, 1.1 + 0.44 * len(board.rows)), layout="constrained")
+    figure = Figure((7, 1.1 + 0.44 * len(board.rows)), layout="constrained")
     axes = figure.subplots()
     for number, split in enumerate(board.columns):
         found = [

@@ -3,6 +3,7 @@
 import csv
 import json
 import subprocess
+import sys
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,7 @@ def record_dataset() -> list[list[str]]:
 
 def instbench(command: str) -> str:
     print("instbench", command, flush=True)
-    return subprocess.check_output(["instbench", *command.split()], text=True)
+    return subprocess.check_output(["instbench", *command.split()], text=True, timeout=120)
 
 
 def document(command: str) -> Any:
@@ -66,7 +67,21 @@ def exported_labels(dataset: str) -> list[str]:
         return sorted(row["label"] for row in csv.DictReader(file))
 
 
+def start_workers_while_importing() -> None:
+    """As every run does. Listing the loaded libraries must not wait for one that is loading."""
+    program = """
+import threading
+from instbench.parallel import parallel_map
+importing = threading.Thread(target=__import__, args=["sklearn.svm"])
+importing.start()
+while importing.is_alive():
+    assert list(parallel_map(abs, [-1, -2])) == [1, 2]
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=120)
+
+
 def main() -> None:
+    start_workers_while_importing()
     assert 0.25 < document("run recipe peaks10-svmpoly --split cv")[0]["error"] < 0.32
 
     rows = record_dataset()

@@ -12,7 +12,7 @@ from instbench.workspace import DEFAULT_DATASET
 Conditions = str | Sequence[str] | Mapping[str, Any] | None
 
 
-def mix(name: str, dataset: AnyDataset = DEFAULT_DATASET, **options: int) -> Dataset:
+def mix(name: str, dataset: AnyDataset = DEFAULT_DATASET, **options: Any) -> Dataset:
     """Derive a two-instrument dataset. Options: `train_mixtures`, `test_mixtures`, `seed`."""
     source = open_dataset(dataset)
     return built(source.workspace, mixing.mix(source, name, **options))

@@ -128,8 +128,12 @@ def derive(
 def mix(
     name: Annotated[str, Option(help="The new dataset's name.")],
     dataset: DatasetOption = DEFAULT_DATASET,
-    train_mixtures: Annotated[int, Option(min=0, max=1_000_000)] = 300,
-    test_mixtures: Annotated[int, Option(min=1, max=1_000_000)] = 600,
+    train_mixtures: Annotated[
+        int | None, Option(min=0, max=1_000_000, help="Default: 30 a class, and at least 300.")
+    ] = None,
+    test_mixtures: Annotated[
+        int | None, Option(min=1, max=1_000_000, help="Default: 60 a class, and at least 600.")
+    ] = None,
     seed: int = 0,
     as_json: JsonOption = False,
 ) -> None:

@@ -23,13 +23,21 @@ from instbench.workspace import check_name
 # Each parent's gain is within this, so that the two differ by at most 6 dB.
 _GAIN_DB = 3
 _TRIES_PER_MIXTURE = 20
+_TRAIN_MIXTURES_PER_CLASS = 30
 
 
 def mix(
-    source: Dataset, name: str, train_mixtures: int = 300, test_mixtures: int = 600, seed: int = 0
+    source: Dataset,
+    name: str,
+    train_mixtures: int | None = None,
+    test_mixtures: int | None = None,
+    seed: int = 0,
 ) -> Manifest:
     """Publish the source's training clips, and mixtures made within each side of its hold-out."""
     _check_source(source, check_name(name, "dataset"))
+    usual = _TRAIN_MIXTURES_PER_CLASS * max(len(source.classes), 10)
+    train_mixtures = usual if train_mixtures is None else train_mixtures
+    test_mixtures = 2 * usual if test_mixtures is None else test_mixtures
     held_out = _held_out_pairs(source.classes, seed)
     sides = {
         side: [replace(clip, cv=None) for clip in source.clips if clip.holdout == side]

@@ -90,6 +90,15 @@ def once_per_worker(slot: str, ticket: str, load: Callable[[], Answer]) -> Answe
         return _loaded[slot][1]
 
 
+def cores() -> int:
+    """How many jobs run side by side."""
+    import joblib
+
+    if client := _client.get():
+        return max(1, sum(client.nthreads().values()))
+    return int(joblib.effective_n_jobs(_jobs.get()))
+
+
 def in_worker() -> bool:
     """Whether this code was called by `parallel_map`, where a progress bar would be one of many."""
     return _in_worker.get()

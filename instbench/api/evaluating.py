@@ -1,6 +1,8 @@
 """Making results: running recipes, and scoring other systems' predictions."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +22,31 @@ from instbench.evaluation.plan import find_recipe
 from instbench.evaluation.protocol import Protocol
 from instbench.evaluation.recipes import (
     PRIOR_KINDS,
+    Recipe,
     check_new_name,
     recipe_files,
     save_recipe,
     with_prior,
 )
+from instbench.evaluation.schedule import Job, Schedule
+from instbench.evaluation.scored import Scored
 from instbench.evaluation.submissions import submit
 from instbench.progress import log
 from instbench.report.results import rerun_text as rerun_text
 from instbench.report.results import tuning_text as tuning_text
 from instbench.workspace import DEFAULT_DATASET
+
+
+class Batch(Evaluations):
+    """The results of one or more recipes. `failures` has the error of each one that failed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.failures: dict[str, InstbenchError] = {}
+
+    def fail(self, name: str, error: InstbenchError) -> None:
+        log.error("Error in %s: %s", name, error)
+        self.failures[name] = error
 
 
 def run(
@@ -44,18 +61,37 @@ def run(
     aliases: AnyPath | dict[str, str] | None = None,
     recompute: bool = False,
     on_result: Callable[[Evaluation], object] = lambda result: None,
-) -> Evaluations:
-    """Evaluate a recipe and record its results, one per split.
+) -> Batch:
+    """Evaluate a recipe and record its results, one per split. `on_result` gets each at once.
 
     `recipe` is a name, a dict of a recipe's keys, or a scikit-learn estimator with `features`: a
-    name or a function. With `test_on`, all of `dataset` trains, and that dataset is scored.
+    name or a function. A list of names runs as in `run_all`. With `test_on`, all of `dataset`
+    trains, and that dataset is scored.
     """
-    plan = plan_of(open_dataset(dataset), recipe, features, name, prior)
-    results = Evaluations()
-    for scored in runner.run(plan, _protocols(plan, listed(splits), test_on, aliases), recompute):
-        results.append(evaluation(scored))
-        on_result(results[-1])
-    return results
+    opened, batch = open_dataset(dataset), Batch()
+    protocols = partial(_protocols, splits=listed(splits), test_on=test_on, aliases=aliases)
+    if not isinstance(recipe, list | tuple):
+        plan = plan_of(opened, recipe, features, name, prior)
+        job = Job(plan.name, plan.recipe, opened, lambda: plan, protocols)
+        Schedule([job], recompute, partial(_record, batch, on_result), _raise).run()
+        return batch
+    if features is not None or name or not all(isinstance(each, str) for each in recipe):
+        raise UsageError("A list holds names of recipes, which have their own features and names.")
+    # So that a mistyped name stops a long command at once. A broken recipe doesn't.
+    for unknown in sorted(set(recipe) - recipe_files(opened.workspace).keys()):
+        find_recipe(opened, unknown)
+    find = partial(_named, opened, prior=prior)
+    _run_each(opened, list(recipe), find, protocols, recompute, batch, on_result, batch.fail)
+    return batch
+
+
+def _record(results: Evaluations, notify: Callable[[Evaluation], object], scored: Scored) -> None:
+    results.append(evaluation(scored))
+    notify(results[-1])
+
+
+def _raise(_: Job, error: InstbenchError) -> None:
+    raise error
 
 
 def plan_of(
@@ -76,18 +112,15 @@ def plan_of(
             f"The recipe {recipe} has its own name and features. To choose them, pass an "
             'estimator, or a dict such as {"model": "svm"}.'
         )
-    found = find_recipe(dataset, recipe)
-    if prior:
-        found = with_prior(found, prior, Path())
-        recipe += f"+{prior if prior in PRIOR_KINDS else 'given'}"
-    return plan_for(dataset, recipe, found)
+    return plan_for(dataset, *_named(dataset, recipe, prior))
 
 
-def check_recipe_names(names: Names, dataset: AnyDataset) -> None:
-    """So that a mistyped name stops a long command at once. A broken recipe doesn't."""
-    opened = open_dataset(dataset)
-    for name in sorted(set(listed(names)) - recipe_files(opened.workspace).keys()):
-        find_recipe(opened, name)
+def _named(dataset: Dataset, name: str, prior: str | None) -> tuple[str, Recipe]:
+    """The name for its results, and the recipe."""
+    found = find_recipe(dataset, name)
+    if not prior:
+        return name, found
+    return f"{name}+{prior if prior in PRIOR_KINDS else 'given'}", with_prior(found, prior, Path())
 
 
 def _protocols(
@@ -108,20 +141,28 @@ def _protocols(
     return [transfer(plan.dataset, test, aliases or {})]
 
 
-class Batch(Evaluations):
-    """The results of several recipes. `failures` has the error of each one that failed."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.failures: dict[str, InstbenchError] = {}
-
-    def attempt(self, name: str, results: Callable[[], Any]) -> None:
-        """One recipe's failure doesn't stop the others."""
+def _run_each(
+    dataset: Dataset,
+    names: list[str],
+    find: Callable[[str], tuple[str, Recipe]],
+    protocols: Callable[[AnyPlan], list[Protocol]],
+    recompute: bool,
+    results: Evaluations,
+    on_result: Callable[[Evaluation], object],
+    on_failure: Callable[[str, InstbenchError], object],
+) -> None:
+    """One recipe's failure doesn't stop the others. `results` ends in the order of `names`."""
+    typed: dict[Job, str] = {}
+    for name in dict.fromkeys(names):
         try:
-            self.extend(results())
+            found = find(name)
+            typed[Job(*found, dataset, partial(plan_for, dataset, *found), protocols)] = name
         except InstbenchError as error:
-            log.error("Error in %s: %s", name, error)
-            self.failures[name] = error
+            on_failure(name, error)
+    record = partial(_record, results, on_result)
+    Schedule(list(typed), recompute, record, lambda job, error: on_failure(typed[job], error)).run()
+    order = [job.name for job in typed]
+    results.sort(key=lambda each: order.index(each.result.recipe))
 
 
 def run_all(
@@ -130,29 +171,36 @@ def run_all(
     *,
     slow: bool = False,
     recompute: bool = False,
+    on_result: Callable[[Evaluation], object] = lambda result: None,
 ) -> Batch:
-    """Evaluate every recipe that fits the dataset; searches and slow ones only if `slow`."""
+    """Evaluate every recipe that fits the dataset; searches and slow ones only if `slow`.
+
+    The cheap ones run first, and `on_result` gets each result at once.
+    """
     opened = open_dataset(dataset)
     wanted = [protocol.split for protocol in runner.usable_protocols(opened, listed(splits))]
-    skipped: dict[str, list[str]] = {}
+    batch, skipped = Batch(), defaultdict(list)
 
-    def results(name: str) -> Iterator[Evaluation]:
-        try:
-            if (recipe := find_recipe(opened, name)).slow and not slow:
-                raise DoesNotFit("Recipes marked as slow run only with --slow.")
-            plan = plan_for(opened, name, recipe)
-            if plan.recipe.searches and not slow:
-                raise DoesNotFit("Searches run only with --slow.")
-            protocols = runner.usable_protocols(plan.dataset, wanted)
-            yield from map(evaluation, runner.run(plan, protocols, recompute))
-        except DoesNotFit as reason:
-            skipped.setdefault(str(reason), []).append(name)
+    def find(name: str) -> tuple[str, Recipe]:
+        if (recipe := find_recipe(opened, name)).slow and not slow:
+            raise DoesNotFit("Recipes marked as slow run only with --slow.")
+        if recipe.searches and not slow:
+            raise DoesNotFit("Searches run only with --slow.")
+        return name, recipe
 
-    batch = Batch()
-    for name in recipe_files(opened.workspace):
-        batch.attempt(name, lambda: results(name))  # noqa: B023
+    def protocols(plan: AnyPlan) -> list[Protocol]:
+        return runner.usable_protocols(plan.dataset, wanted)
+
+    def skip_or_fail(name: str, error: InstbenchError) -> None:
+        if isinstance(error, DoesNotFit):
+            skipped[str(error)].append(name)
+        else:
+            batch.fail(name, error)
+
+    everything = list(recipe_files(opened.workspace))
+    _run_each(opened, everything, find, protocols, recompute, batch, on_result, skip_or_fail)
     for reason, names in skipped.items():
-        log.info("Skipped %s. %s", ", ".join(names), reason)
+        log.info("Skipped %s. %s", ", ".join(sorted(names)), reason)
     if not batch:
         raise InstbenchError(f"No recipe could run on {opened}.")
     return batch

@@ -1,6 +1,5 @@
 """Commands that fit models and record results."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,6 +21,7 @@ from instbench.cli.common import (
     command_group,
     open_dataset,
     say,
+    warn,
     working,
 )
 from instbench.workspace import DEFAULT_DATASET
@@ -55,24 +55,19 @@ def run_recipes(
     as_json: JsonOption = False,
 ) -> None:
     """Evaluate the named recipes: on an official test set if there is one, on cv and on grouped."""
-    from instbench.api.evaluating import Batch, check_recipe_names
-
     opened = open_dataset(dataset, classes)
-    check_recipe_names(names, opened)
-    evaluate = partial(
-        instbench.run,
-        dataset=opened,
-        splits=splits or (),
-        test_on=open_dataset(test_on) if test_on else None,
-        aliases=aliases,
-        prior=prior,
-        recompute=recompute,
-        on_result=lambda result: None if as_json else say(result.text() + "\n"),
-    )
-    batch = Batch()
+    second = open_dataset(test_on) if test_on else None
     with working(jobs, scheduler):
-        for name in dict.fromkeys(names):
-            batch.attempt(name, partial(evaluate, name))
+        batch = instbench.run(
+            names,
+            opened,
+            splits or (),
+            test_on=second,
+            aliases=aliases,
+            prior=prior,
+            recompute=recompute,
+            on_result=lambda result: None if as_json else say(result.text() + "\n"),
+        )
     if as_json and batch:
         answer(True, [result.summary() for result in batch], str)
     _exit_if_any_failed(batch)
@@ -89,10 +84,18 @@ def run_all(
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Evaluate every recipe that fits the dataset, and print the leaderboard."""
-    opened = open_dataset(dataset, classes)
+    """Evaluate every recipe that fits the dataset, cheapest first, and print the leaderboard."""
+    opened, show = open_dataset(dataset, classes), warn if as_json else say
     with working(jobs, scheduler):
-        batch = instbench.run_all(opened, splits or (), slow=slow, recompute=recompute)
+        batch = instbench.run_all(
+            opened,
+            splits or (),
+            slow=slow,
+            recompute=recompute,
+            on_result=lambda result: show(result.text().partition("\n")[0]),
+        )
+    if not as_json:
+        say("")
     answer(
         as_json, [each.summary() for each in batch], lambda: instbench.leaderboard(opened).render()
     )

@@ -10,6 +10,7 @@ from instbench.data.dataset import Dataset
 from instbench.errors import DoesNotFit, InstbenchError
 from instbench.evaluation.plan import Plan, narrowed
 from instbench.evaluation.recipes import Recipe
+from instbench.features.store import Wish
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,11 @@ def plan_for(dataset: Dataset, name: str, recipe: Recipe) -> AnyPlan:
 
 def plans_in(plan: AnyPlan) -> tuple[Plan, ...]:
     return plan.plans if isinstance(plan, Ensemble) else (plan,)
+
+
+def wishes_of(plan: AnyPlan) -> list[Wish]:
+    """The tables that its training asks for."""
+    return [(each.dataset, features) for each in plans_in(plan) for features in each.feature_sets()]
 
 
 def sole(plan: AnyPlan) -> Plan:

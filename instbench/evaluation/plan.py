@@ -20,8 +20,7 @@ from instbench.evaluation.recipes import Recipe, load_recipe, read_recipe, recip
 from instbench.evaluation.results import decode_result, result_files
 from instbench.evaluation.training import Extras, Trainer
 from instbench.features.extractor import Extractor
-from instbench.features.registry import BUILT_IN_FEATURES
-from instbench.features.store import FeatureTable, feature_table, feature_tables, resolve_features
+from instbench.features.store import FeatureTable, Tables, resolve_features
 from instbench.features.variations import augmentation
 from instbench.models.fitted import FeatureDefinition
 from instbench.models.registry import ModelMaker, check_parameters, find_model
@@ -96,12 +95,13 @@ class Plan:
 
     def prepare(
         self,
-        recompute: bool = False,
+        tables: Tables | None = None,
         labels: dict[str, str] | None = None,
         for_new_audio: bool = False,
     ) -> tuple[Trainer, FeatureTable]:
         """Get all that training needs. `labels` renames classes, and may merge them."""
-        dataset, (table, *variants) = self.dataset, self._checked_tables(recompute, for_new_audio)
+        dataset, tables = self.dataset, tables or Tables()
+        table, *variants = self._checked_tables(tables, for_new_audio)
         log.info("%s: %s.", self.name, table.provenance())
         for unknown in sorted(set(self.recipe.columns) - set(table.columns)):
             raise UsageError(
@@ -124,24 +124,26 @@ class Plan:
             targets,
             dataset.group_numbers[:, 0],
             tuple(columns or range(len(table.columns))),
-            (*extras, *self._remixes(recompute, labels, classes)),
+            (*extras, *self._remixes(tables, labels, classes)),
             layer_search.columns_by_layer(self.recipe, table.columns),
             table.values.shape[1:],
             dataset.workspace.cache,
         )
         return trainer, table
 
-    def _checked_tables(self, recompute: bool, for_new_audio: bool) -> list[FeatureTable]:
+    def _checked_tables(self, tables: Tables, for_new_audio: bool) -> list[FeatureTable]:
         """The features and their variants, once the model's parameters are known to exist."""
         with ThreadPoolExecutor(1) as pool:
             # Making a model imports scikit-learn, a second in which features can be computed.
             checked = pool.submit(self._check_model)
-            if not (self.maker.kind and self.features.name in BUILT_IN_FEATURES):
+            sets = self.feature_sets()
+            everything = [*sets, *(features for _, features in tables.wishes)]
+            is_ours = all(part.is_built_in for each in everything for part in each.stored_sets)
+            if not (self.maker.kind and is_ours):
                 checked.result()  # A plugin's imports must not race with that.
-            sets = [self.features, *self.variant_features()]
-            tables = feature_tables(self.dataset, sets, recompute, for_new_audio=for_new_audio)
+            found = tables.get(self.dataset, sets, for_new_audio=for_new_audio)
         checked.result()
-        return tables
+        return found
 
     def _check_model(self) -> None:
         model = self.maker.make(self.recipe.params)
@@ -161,6 +163,9 @@ class Plan:
             raise InstbenchError("The prior must give a share above 0 to at least two classes.")
         return msgspec.structs.replace(self.recipe, prior=shares)
 
+    def feature_sets(self) -> list[Extractor]:
+        return [self.features, *self.variant_features()]
+
     def variant_features(self) -> list[Extractor]:
         return [self.features.varied(augmentation(n)) for n in range(self.recipe.augment)]
 
@@ -174,7 +179,7 @@ class Plan:
         return mixtures
 
     def _remixes(
-        self, recompute: bool, labels: dict[str, str], classes: tuple[str, ...]
+        self, tables: Tables, labels: dict[str, str], classes: tuple[str, ...]
     ) -> list[Extras]:
         if not (mixtures := self.remix_clips()):
             return []
@@ -183,7 +188,7 @@ class Plan:
         positions = {own: places[name] for own, name in labels.items()}
         return [
             Extras(
-                feature_table(self.dataset, self.features, recompute, mixtures).flat,
+                tables.get(self.dataset, [self.features], mixtures)[0].flat,
                 self.dataset.task.targets(mixtures, positions, len(classes)),
                 np.array([[rows[part.id] for part in clip.source.parts] for clip in mixtures]),
             )

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from instbench.data.dataset import Dataset
 from instbench.data.manifest_store import manifest_files
 from instbench.errors import InstbenchError
-from instbench.evaluation.ensembles import AnyPlan, plan_for
+from instbench.evaluation.costs import wait_to_rerun
+from instbench.evaluation.ensembles import AnyPlan, plan_for, wishes_of
 from instbench.evaluation.runner import evaluate
 from instbench.evaluation.scored import Scored
-from instbench.progress import log
+from instbench.features.store import Tables
+from instbench.progress import expecting, log
 
 _SAME_FIGURE = 5e-4
 
@@ -51,7 +53,9 @@ def rerun(stored: Sequence[Scored], recompute: bool = False) -> list[Rerun]:
 
 def _rerun(stored: Scored, plan: AnyPlan, recompute: bool) -> Rerun:
     old = stored.result
-    (fresh,) = evaluate(plan, [stored.protocol], recompute, refit=True)
+    tables = Tables(recompute, wishes_of(plan))
+    with expecting(lambda: wait_to_rerun(plan, stored.protocol, tables)):
+        (fresh,) = evaluate(plan, [stored.protocol], tables, refit=True)
     new = fresh.result
     differences = [
         {key: value for key, value in before.items() if key not in ("label", "prediction")}

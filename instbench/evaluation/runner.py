@@ -13,18 +13,18 @@ from instbench.arrays import Floats, Fold, Ints
 from instbench.data.dataset import Dataset, split_named
 from instbench.errors import DoesNotFit
 from instbench.evaluation.checkpoints import Checkpoints, library_versions
-from instbench.evaluation.ensembles import AnyPlan, Ensemble, plans_in
+from instbench.evaluation.ensembles import AnyPlan, Ensemble, plans_in, wishes_of
 from instbench.evaluation.outdated import feature_checksum
 from instbench.evaluation.plan import Plan
 from instbench.evaluation.protocol import Protocol
-from instbench.evaluation.results import FoldChoice, Result, save_result
+from instbench.evaluation.results import FoldChoice, Result
 from instbench.evaluation.scored import Scored, result_of
 from instbench.evaluation.training import Choice, Trainer
-from instbench.features.store import IMPORTED, FeatureTable, feature_table
+from instbench.features.store import IMPORTED, FeatureTable, Tables
 from instbench.features.table import gather
 from instbench.models.fitted import FittedModel
-from instbench.parallel import parallel_map
-from instbench.progress import log, progress_bar
+from instbench.parallel import cores, parallel_map
+from instbench.progress import log, progress_bar, work_starts
 from instbench.tasks import Answers
 
 
@@ -71,24 +71,18 @@ def usable_protocols(dataset: Dataset, wanted: Sequence[str] = ()) -> list[Proto
     return usable
 
 
-def run(plan: AnyPlan, protocols: Sequence[Protocol], recompute: bool = False) -> Iterator[Scored]:
-    """Evaluate, and record each result as soon as it is there."""
-    for scored in evaluate(plan, protocols, recompute):
-        save_result(plan.dataset.workspace, scored.result)
-        yield scored
-
-
 def evaluate(
-    plan: AnyPlan, protocols: Sequence[Protocol], recompute: bool = False, refit: bool = False
+    plan: AnyPlan, protocols: Sequence[Protocol], tables: Tables | None = None, refit: bool = False
 ) -> Iterator[Scored]:
     """One result for each split of the plan's dataset, or for one second test set.
 
-    `refit` ignores saved folds; `recompute` ignores stored features as well.
+    `refit` ignores saved folds, as do `tables` that are recomputed.
     """
+    tables = tables or Tables(wishes=wishes_of(plan))
     is_ensemble = isinstance(plan, Ensemble)
     # A slow recipe's folds keep their scores, so that an ensemble needn't fit them again.
     members = [
-        _test(member, protocols, recompute, refit, is_ensemble or member.recipe.slow)
+        _test(member, protocols, tables, refit, is_ensemble or member.recipe.slow)
         for member in plans_in(plan)
     ]
     for protocol, *tests in zip(protocols, *members, strict=True):
@@ -96,20 +90,20 @@ def evaluate(
 
 
 def _test(
-    plan: Plan, protocols: Sequence[Protocol], recompute: bool, refit: bool, with_scores: bool
+    plan: Plan, protocols: Sequence[Protocol], tables: Tables, refit: bool, with_scores: bool
 ) -> Iterator[_Tested]:
     source = protocols[0].trained_on
-    trainer, table = plan.prepare(recompute, source.train_labels if source else None, bool(source))
+    trainer, table = plan.prepare(tables, source.train_labels if source else None, bool(source))
     checkpoints = Checkpoints(plan.dataset.workspace, trainer)
     for protocol in protocols:
-        folds, tested, by_group = _folds(plan, protocol, table, recompute)
+        folds, tested, by_group = _folds(plan, protocol, table, tables)
         values = trainer.values if tested is table else tested.flat
         jobs = [
             _FoldJob(train, plan.inner_folds(train, by_group), values, test, with_scores)
             for train, test in folds
         ]
         title = f"{plan.name}, {protocol.title}"
-        outcomes = _run_folds(trainer, jobs, checkpoints, title, refit or recompute)
+        outcomes = _run_folds(trainer, jobs, checkpoints, title, refit or tables.recompute)
         order = np.concatenate([job.test for job in jobs]).argsort()
         guesses = np.concatenate([fold.guesses for fold in outcomes])[order]
         scores = [fold.scores for fold in outcomes if fold.scores is not None]
@@ -125,13 +119,13 @@ def _test(
 
 
 def _folds(
-    plan: Plan, protocol: Protocol, table: FeatureTable, recompute: bool
+    plan: Plan, protocol: Protocol, table: FeatureTable, tables: Tables
 ) -> tuple[list[Fold], FeatureTable, bool]:
     """The folds, the tested dataset's features, and whether a search should hold out groups."""
     if not protocol.trained_on:
         return protocol.folds, table, protocol.by_group
     fold = np.arange(len(plan.dataset)), protocol.rows
-    tested = feature_table(protocol.dataset, plan.features, recompute, for_new_audio=True)
+    [tested] = tables.get(protocol.dataset, [plan.features], for_new_audio=True)
     return [fold], tested, "grouped" in plan.dataset.manifest.splits
 
 
@@ -165,7 +159,9 @@ def _run_folds(
             done = {key: fresh}
             checkpoints.save(key, fresh)
     waiting = {key: job for key, job in keyed.items() if key not in done}
-    with progress_bar(title, len(waiting), "folds") as bar:
+    if waiting:
+        work_starts()
+    with progress_bar(title, len(waiting), "folds", at_once=cores()) as bar:
         outcomes = parallel_map(run_fold, [*waiting.values()], trainer.runs_on)
         for key, outcome in zip(waiting, outcomes, strict=True):
             done[key] = outcome

@@ -5,13 +5,17 @@ from typing import Any
 
 import msgspec
 
+from instbench.arrays import Fold
 from instbench.data.dataset import split_named
 from instbench.errors import UsageError
 from instbench.evaluation import layer_search
 from instbench.evaluation.checkpoints import Checkpoints
+from instbench.evaluation.costs import wait_to_tune
 from instbench.evaluation.plan import Plan
 from instbench.evaluation.recipes import Recipe
-from instbench.evaluation.training import Choice
+from instbench.evaluation.training import Choice, Trainer
+from instbench.features.store import Tables
+from instbench.progress import expecting, work_starts
 
 
 @dataclass(frozen=True)
@@ -31,18 +35,26 @@ class Tuning:
     caveats: list[str]
 
 
+def _saved_or_searched(plan: Plan, trainer: Trainer, folds: list[Fold], again: bool) -> Choice:
+    checkpoints = Checkpoints(plan.dataset.workspace, trainer)
+    key = checkpoints.key("tune", *(rows for fold in folds for rows in fold))
+    saved = {} if again or checkpoints.need_checking else checkpoints.load([key], Choice)
+    if not (choice := saved.get(key)):
+        from instbench.evaluation.search import search
+
+        work_starts()
+        checkpoints.save(key, choice := search(trainer, folds))
+    return choice
+
+
 def tune(plan: Plan, split: str, recompute: bool = False) -> Tuning:
     if not plan.recipe.searches:
         raise UsageError(f"{plan.name} has nothing to tune. Give it a [grid], or a select key.")
     folds = plan.dataset.split(split)
-    trainer, table = plan.prepare(recompute)
-    checkpoints = Checkpoints(plan.dataset.workspace, trainer)
-    key = checkpoints.key("tune", *(rows for fold in folds for rows in fold))
-    saved = {} if recompute or checkpoints.need_checking else checkpoints.load([key], Choice)
-    if not (choice := saved.get(key)):
-        from instbench.evaluation.search import search
-
-        checkpoints.save(key, choice := search(trainer, folds))
+    tables = Tables(recompute)
+    with expecting(lambda: wait_to_tune(plan, folds, tables)):
+        trainer, table = plan.prepare(tables)
+        choice = _saved_or_searched(plan, trainer, folds, recompute)
     features = tuple(table.columns[column] for column in choice.columns)
     params = plan.recipe.params | choice.params
     model_params, feature_params = dict(params), plan.recipe.feature_params

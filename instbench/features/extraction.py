@@ -1,8 +1,9 @@
 """Computing feature values from audio, in parallel. A file is read once for all that needs it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,8 @@ import numpy as np
 from instbench.arrays import Floats
 from instbench.audio import Audio, decode, read_file
 from instbench.data.storage.reading import Sound, by_recording, read_sounds
-from instbench.errors import InstbenchError, some
-from instbench.features.extractor import Extractor
+from instbench.errors import InstbenchError, count, some
+from instbench.features.extractor import Extractor, Variation
 from instbench.features.rows import Row, to_row
 from instbench.files import sha256
 from instbench.parallel import batch_size, parallel_map, threads_or_processes
@@ -25,6 +26,9 @@ TONE = "the test tone"
 _FEWEST_CLIPS_FOR_PROCESSES = 100
 # Of decoded audio, in a job that is on its way to a worker or in a batch: 16 MiB.
 _MOST_SAMPLES_HELD = 2**22
+_SMALL_JOBS = 16
+
+_Varying = Callable[[Audio, str], tuple[Floats, int]]
 
 
 class Unreadable(InstbenchError):
@@ -54,7 +58,8 @@ def extract(sets: Sequence[Extractor], requests: Sequence[Request]) -> Iterator[
     if not wanted:
         return
     places = {each.runs_on for each in wanted}
-    jobs = _jobs(requests, max(each.batch_size for each in wanted))
+    is_known = all(each.is_built_in for each in wanted)
+    jobs = _jobs(requests, max(each.batch_size for each in wanted), start_small=not is_known)
     work = partial(_run, sets)
     if places == {"threads"}:
         done = parallel_map(work, jobs, "threads")
@@ -64,13 +69,20 @@ def extract(sets: Sequence[Extractor], requests: Sequence[Request]) -> Iterator[
         many = total >= _FEWEST_CLIPS_FOR_PROCESSES and "this thread" not in places
         done = parallel_map(work, jobs, "processes", many)
     clips = sum(request.id != TONE for request in requests)
-    with progress_bar(wanted[0].name, clips, "clips") as bar:
+    with progress_bar(_title(wanted), clips, "clips") as bar:
         for outcomes in done:
             yield outcomes
             bar.update(len({outcome.id for outcome in outcomes} - {TONE}))
 
 
-def _jobs(requests: Sequence[Request], batch: int) -> Iterator[list[Request]]:
+def _title(sets: Sequence[Extractor]) -> str:
+    title = f"{some(dict.fromkeys(each.name for each in sets), 4)} features"
+    if variants := len({each.variation.name for each in sets if each.variation}):
+        return f"{title}, with {count(variants, 'variant')} of each clip"
+    return title
+
+
+def _jobs(requests: Sequence[Request], batch: int, start_small: bool) -> Iterator[list[Request]]:
     """A worker reads whole recordings. One with too much of the work is read here, and shared."""
     size = max(batch, batch_size(len(requests)))
     groups = _by_recording(requests)
@@ -78,7 +90,10 @@ def _jobs(requests: Sequence[Request], batch: int) -> Iterator[list[Request]]:
         groups.sort(key=lambda group: _seconds(group[0]))
     most = max(size, 16, len(requests) // 32)
     shared = ([each] for group in groups if len(group) > most for each in _decoded(group))
-    return _gathered(chain((group for group in groups if len(group) <= most), shared), size)
+    waiting = chain((group for group in groups if len(group) <= most), shared)
+    # The first answers show the pace of code that may be very slow.
+    first = islice(_gathered(waiting, batch), _SMALL_JOBS if start_small else 0)
+    return chain(first, _gathered(waiting, size))
 
 
 def _by_recording(requests: Sequence[Request]) -> list[list[Request]]:
@@ -121,31 +136,46 @@ def _decoded(group: list[Request]) -> Iterator[Request]:
 
 
 def _run(sets: Sequence[Extractor], job: list[Request]) -> list[Outcome]:
-    outcomes = []
+    outcomes: list[Outcome] = []
+    by_variation = defaultdict(list)
+    for number, features in enumerate(sets):
+        by_variation[features.variation and features.variation.name].append(number)
     decoded = ([each] for group in _by_recording(job) for each in _decoded(group))
     for batch in _gathered(decoded, max(each.batch_size for each in sets)):
-        for number, features in enumerate(sets):
-            heard = []
-            for request in (request for request in batch if number in request.sets):
-                if isinstance(request.audio, Audio):
-                    heard.append((request, request.audio))
-                elif isinstance(request.audio, Unreadable):
-                    outcomes.append(Outcome(request.id, number, request.audio))
-            for (request, audio), row in zip(heard, _rows(features, heard), strict=True):
-                outcomes.append(Outcome(request.id, number, row, audio.warnings))
+        for numbers in by_variation.values():
+            # Each variant is made once, for all the sets that want it.
+            varied = cache(partial(_varied, sets[numbers[0]].variation))
+            for number in numbers:
+                wanting = [request for request in batch if number in request.sets]
+                outcomes += _outcomes(sets[number], number, wanting, varied)
     return _sharing_names(outcomes)
 
 
-def _rows(features: Extractor, heard: list[tuple[Request, Audio]]) -> list[Row | InstbenchError]:
+def _outcomes(
+    features: Extractor, number: int, batch: list[Request], varied: _Varying
+) -> Iterator[Outcome]:
+    heard = []
+    for request in batch:
+        if isinstance(request.audio, Audio):
+            heard.append((request, request.audio))
+        elif isinstance(request.audio, Unreadable):
+            yield Outcome(request.id, number, request.audio)
+    for (request, audio), row in zip(heard, _rows(features, heard, varied), strict=True):
+        yield Outcome(request.id, number, row, audio.warnings)
+
+
+def _rows(
+    features: Extractor, heard: list[tuple[Request, Audio]], varied: _Varying
+) -> list[Row | InstbenchError]:
     if not heard:
         return []
     transform = features.load()
     try:
-        batch = [_varied(features, audio, request.id) for request, audio in heard]
+        batch = [varied(audio, request.id) for request, audio in heard]
         rows = [to_row(answer) for answer in transform(batch)]
     except (Exception, SystemExit) as error:
         if len(heard) > 1:  # To find whose fault it is.
-            return [row for one in heard for row in _rows(features, [one])]
+            return [row for one in heard for row in _rows(features, [one], varied)]
         return [InstbenchError(f"{heard[0][0].name}: {features.name} failed: {explain(error)}")]
     return [
         _if_finite(f"{r.name}: {features.name}", row)
@@ -153,8 +183,8 @@ def _rows(features: Extractor, heard: list[tuple[Request, Audio]]) -> list[Row |
     ]
 
 
-def _varied(features: Extractor, audio: Audio, clip_id: str) -> tuple[Floats, int]:
-    if not (variation := features.variation):
+def _varied(variation: Variation | None, audio: Audio, clip_id: str) -> tuple[Floats, int]:
+    if not variation:
         return audio.samples, audio.rate
     rng = np.random.default_rng(int(sha256(clip_id + variation.name), 16))
     return variation.apply(audio.samples, audio.rate, rng)

@@ -47,6 +47,14 @@ class Extractor:
     parts: tuple["Extractor", ...] = ()
     ticket: str = field(default_factory=new_ticket, compare=False)
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.libraries == ()
+
+    @property
+    def stored_sets(self) -> tuple["Extractor", ...]:
+        return self.parts or (self,)
+
     def load(self) -> Transform:
         """The work is done once in each process."""
         if not self.loader:

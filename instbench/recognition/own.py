@@ -10,10 +10,13 @@ import numpy as np
 from instbench.arrays import Floats
 from instbench.data.dataset import Dataset
 from instbench.errors import InstbenchError
-from instbench.evaluation.ensembles import AnyPlan, mean_scores, plans_in, shares_of
+from instbench.evaluation.costs import wait_to_fit
+from instbench.evaluation.ensembles import AnyPlan, mean_scores, plans_in, shares_of, wishes_of
 from instbench.evaluation.plan import Plan
 from instbench.evaluation.runner import fit_rows
+from instbench.features.store import Tables
 from instbench.models.fitted import FittedModel
+from instbench.progress import expecting, work_starts
 from instbench.recognition.answers import Predictions
 from instbench.recognition.hearing import Ear
 from instbench.recognition.notes import Sounds
@@ -44,7 +47,10 @@ def fit(plan: AnyPlan, unlabelled: Sequence[Floats] = ()) -> OwnModel:
     """`unlabelled` has each member's features of the audio to be named, for an estimated prior."""
     plans, dataset = plans_in(plan), plan.dataset
     tables: Sequence[Floats | None] = unlabelled or [None] * len(plans)
-    members = tuple(_fit_member(*each) for each in zip(plans, tables, strict=True))
+    shared = Tables(wishes=wishes_of(plan))
+    with expecting(lambda: wait_to_fit(plan, shared)):
+        work_starts()
+        members = tuple(_fit_member(*each, shared) for each in zip(plans, tables, strict=True))
     return OwnModel(
         _ear(plan), dataset.task, members[0].classes, families(dataset), members, shares_of(plan)
     )
@@ -58,8 +64,8 @@ def fit_and_predict(plan: AnyPlan, typed: Sequence[str], window: float | None) -
     return Predictions(fit(plan, stacked(heard)).answers(heard) if heard else [], failures)
 
 
-def _fit_member(plan: Plan, unlabelled: Floats | None) -> FittedModel:
-    trainer, _ = plan.prepare(for_new_audio=True)
+def _fit_member(plan: Plan, unlabelled: Floats | None, tables: Tables) -> FittedModel:
+    trainer, _ = plan.prepare(tables, for_new_audio=True)
     rows = np.arange(len(plan.dataset))
     return fit_rows(trainer, rows, plan.inner_folds(rows, by_group=False), unlabelled)[0]
 

@@ -47,7 +47,9 @@ def test_misspelt_names_get_a_suggestion(bench):
 
 
 def test_run_all_skips_what_does_not_fit(bench, notes):
+    bench.write("recipes/best.toml", 'features = "timbre"\nmodel = "knn"\naugment = 1')
     outcome = bench("run all -d notes --split holdout")
+    assert outcome.out.startswith("mfcc-")
     ranked = {entry["recipe"] for entry in bench.json("leaderboard -d notes")}
     assert {"best", "majority", "mfcc-svmrbf"} <= ranked
     for name in ("peaks10-svmpoly-guitars", "peaks10-svmpoly-grid", "pairs-knn"):

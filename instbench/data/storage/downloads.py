@@ -184,7 +184,6 @@ class Downloader:
                     start = file.truncate(0)
                 self._check_size(url, total := start + _declared_size(response))
                 with progress_bar(f"Downloading {partial.stem}", total or None, "B") as bar:
-                    bar.unit_scale = True
                     bar.update(start)
                     # Undecoded, as some servers declare a .tar.gz to be gzip in transit.
                     while block := response.raw.read1(2**20, decode_content=False):

@@ -46,7 +46,9 @@ def short_time_spectra(samples: Floats, frame: int = FRAME, hop: int = HOP) -> I
     """
     padded = np.zeros(len(samples) + frame, np.float32)
     padded[frame // 2 :][: len(samples)] = samples
-    frames = np.lib.stride_tricks.sliding_window_view(padded, frame)[::hop]
+    # As `sliding_window_view`, whose checks take as long as a short clip's transform.
+    shape, size = (1 + len(samples) // hop, frame), padded.itemsize
+    frames = np.ndarray(shape, np.float32, padded, strides=(hop * size, size))
     for start in range(0, len(frames), FRAMES_AT_ONCE):
         # With the default `norm`, numpy converts float32 to float64 and back, several times slower.
         yield np.fft.rfft(frames[start : start + FRAMES_AT_ONCE] * _hann(frame), norm="forward")
@@ -61,8 +63,8 @@ def mel_spectrogram(
         parts = spectra.view(np.float32)
         parts *= parts
         bands = [parts[:, span] @ weights for span, weights in _mel_tiles(rate, frame, mels)]
-        blocks.append(np.hstack(bands))
-    return np.vstack(blocks)
+        blocks.append(np.concatenate(bands, axis=1))
+    return np.concatenate(blocks)
 
 
 @cache
@@ -98,8 +100,11 @@ def features(samples: Floats, rate: int, coefficients: int = 20) -> dict[str, fl
         raise ValueError(f"coefficients must be between 1 and {MELS}, not {coefficients}")
     levels = decibels(mel_spectrogram(resample(samples, rate, RATE), RATE))
     cepstra = (levels @ cosine_basis(MELS, coefficients)).astype(np.float64)
-    return {
-        f"{statistic}_{rank}": value
-        for statistic, values in (("mean", cepstra.mean(axis=0)), ("std", cepstra.std(axis=0)))
-        for rank, value in enumerate(values.tolist(), start=1)
-    }
+    means = cepstra.sum(axis=0) / len(cepstra)
+    deviations = np.sqrt(np.square(cepstra - means).sum(axis=0) / len(cepstra))
+    return dict(zip(_names(coefficients), means.tolist() + deviations.tolist(), strict=True))
+
+
+@cache
+def _names(coefficients: int) -> list[str]:
+    return [f"{figure}_{n + 1}" for figure in ("mean", "std") for n in range(coefficients)]

@@ -1,8 +1,10 @@
 """Two-instrument data, its splits and its score."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
-from support import GROUPS, write_note, write_notes
+from support import GROUPS, REPOSITORY, write_note, write_notes
 
 import instbench
 from instbench.audio import Audio
@@ -38,6 +40,16 @@ def test_no_parent_or_pair_of_classes_is_on_both_sides(bench, split):
     for clip in (clip for clip in duos.clips if clip.source.parts):
         assert tuple(sources[part.id].label for part in clip.source.parts) == clip.labels
         assert np.ptp([parent.gain_db for parent in clip.to_row().parents]) <= 6
+
+
+@pytest.mark.parametrize(("source", "tested"), [("rock8", 600), ("studio32", 1920)])
+def test_the_manual_has_the_digests_of_the_default_mixtures(bench, source, tested):
+    duos = instbench.mix(f"{source}-pairs", source)
+    assert f"`{duos.digest[:12]}`" in (REPOSITORY / "docs/pairs.md").read_text("utf-8")
+    [(_, test)] = duos.split("holdout")
+    heard = Counter(label for row in test for label in duos.clips[row].labels)
+    assert len(test) == tested
+    assert min(heard[name] for name in instbench.open_dataset(source).classes) >= 25
 
 
 def test_a_mixture_has_its_parents_at_their_gains():

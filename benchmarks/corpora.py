@@ -1,17 +1,55 @@
 """Seeded audio for the benchmarks. A folder that is already complete is used again."""
 
+import csv
+import sys
+import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import soundfile
 from joblib import Parallel, delayed
 
+import instbench
 from instbench.audio import decode, encode_mp3, resample
 
-GROUP_PATTERN = "/(?P<group>[^/-]+)-"
 RATE = 44_100
 _SHORT_RATE = 16_000
+FOLDER = Path(tempfile.gettempdir(), "instbench-audio")
+
+
+@dataclass(frozen=True)
+class Corpora:
+    folder: Path
+
+    def __post_init__(self) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def notes(self, clips: int, format: str = "wav") -> Path:
+        return varied_notes(
+            self.folder / f"{clips}-{format}", fetched("rock8"), range(clips), format
+        )
+
+    def tones(self, clips: int) -> Path:
+        return short_tones(self.folder / f"{clips}-short", range(clips))
+
+
+def fetched(dataset: str) -> Path:
+    """The folder of a built-in dataset's audio. A benchmark downloads nothing."""
+    if not instbench.verify(dataset).ok:
+        sys.exit(f"Get the audio first: instbench fetch -d {dataset}")
+    return instbench.fetch(dataset)
+
+
+def write_many_labels(folder: Path) -> None:
+    """many.csv gives the clips in `audio` five labels, each at random."""
+    rng = np.random.default_rng(0)
+    with (folder / "many.csv").open("w", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["path", "bright", "dry", "loud", "short", "warm"])
+        for path in sorted((folder / "audio").glob("*/*")):
+            table.writerow([path.relative_to(folder / "audio"), *rng.integers(2, size=5)])
 
 
 def varied_notes(folder: Path, rock8: Path, numbers: range, format: str) -> Path:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import runpy
 from textwrap import dedent
 
 import pytest
@@ -37,6 +38,14 @@ def test_every_command_has_its_documented_function(command):
     assert name in instbench.__all__
     assert getattr(instbench, name).__doc__
     assert f"`{name}(" in (REPOSITORY / "docs/python.md").read_text("utf-8")
+
+
+def test_the_benchmarks_time_every_command_and_function():
+    jobs = runpy.run_path(str(REPOSITORY / "benchmarks/jobs.py"))
+    for command in commands(typer.main.get_command(app)):
+        assert any(f"{job.command} ".startswith(f"{command} ") for job in jobs["ALL"]), command
+    called = set().union(*map(jobs["functions_in"], jobs["ALL"]))
+    assert set(instbench.__all__) - called == {"Dataset", "InstbenchError", "workers"}
 
 
 def test_the_commands_import_only_the_api():

@@ -46,7 +46,9 @@ def commands(program: str, corpora: Corpora, clips: int, rounds: int) -> Table:
 def best(program: str, corpora: Corpora, name: str, every: int, options: str) -> Table:
     """The other version builds the dataset, so that both get the same folds."""
     dataset, audio = instbench.open_dataset(name), fetched(name)
-    clips = sorted(zip(dataset.paths, dataset.labels, dataset.groups, strict=True))[::every]
+    rows = sorted(zip(dataset.paths, dataset.labels, dataset.groups, strict=True))
+    # 0.1.0 can't read an MP3 with PyAV 19.
+    clips = [row for row in rows if not row[0].endswith(".mp3")][::every]
     # With no --recompute, this version would find its published features for these clips.
     job = f"run recipe best -d d --recompute --json {options}"
     with workspace(corpora.folder, audio) as one, workspace(corpora.folder, audio) as two:

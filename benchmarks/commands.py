@@ -32,7 +32,7 @@ def commands(corpora: Corpora, sizes: Sequence[int], slow: bool) -> Table:
                 cells[job.name] += timings
                 print(size, job.name, *timings, sep=" | ", file=sys.stderr)
     headers = [f"{size:,}, {way}" for size in sizes for way in ("CLI", "Python")]
-    return Table(["command", *headers], [[f"`{name}`", *row] for name, row in cells.items()])
+    return Table(["command", *headers], [[name, *row] for name, row in cells.items()])
 
 
 def _program(job: Job) -> str:
@@ -45,5 +45,5 @@ def formats(corpora: Corpora, size: int) -> Table:
     for format in kinds:
         with workspace(corpora.folder, corpora.notes(size, format)) as place:
             columns.append([place.instbench(job.command) for job in jobs.READING])
-    rows = [[f"`{job.name}`", *row] for job, *row in zip(jobs.READING, *columns, strict=True)]
+    rows = [[job.name, *row] for job, *row in zip(jobs.READING, *columns, strict=True)]
     return Table([f"command, {size:,} clips", *kinds], rows)

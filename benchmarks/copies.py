@@ -86,7 +86,7 @@ def sketched(content: bytes) -> File | None:
 def search(files: Sequence[File], old: int = 0) -> tuple[list[tuple[int, int]], DisjointSet]:
     """The pairs that involve a file past the first `old`, and the sets that they make."""
     fresh = [item >= old for item in range(len(files))]
-    pairs = find_copies([f.sketch for f in files], lambda item: decode(files[item].content), fresh)
+    pairs = find_copies([f.sketch for f in files], [f.content for f in files], decode, fresh)
     sets = DisjointSet(range(len(files)))
     for pair in pairs:
         sets.merge(*pair)
@@ -143,10 +143,10 @@ def main() -> None:
     by_content = {path.read_bytes(): path for path in paths}
     originals = [file for content in by_content if (file := sketched(content))]
 
-    start = time.process_time()
+    start = time.perf_counter()
     pairs, known = search(originals)
-    seconds = time.process_time() - start
-    print(f"{len(originals):,} originals: {len(pairs)} pairs, {seconds:.1f} s of CPU to search")
+    seconds = time.perf_counter() - start
+    print(f"{len(originals):,} originals: {len(pairs)} pairs, {seconds:.1f} s to search")
     for pair in pairs if options.list else ():
         print(" ", *(by_content[originals[item].content] for item in pair))
 

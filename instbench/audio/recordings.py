@@ -78,10 +78,10 @@ def read_spans(path: Path, spans: Sequence[tuple[float, float]]) -> Iterator[Aud
     if any(a > b for a, b in pairwise([0, *starts])) or not all(a <= b for a, b in spans):
         raise ValueError("spans must be sorted by start, and each must have 0 <= start <= end")
     with _opened(path) as container:
-        sole_channel = _sole_channel(path)
         cursor = _Cursor(container)
         for start, end in spans:
             values, rate = cursor.read(start, end)
+            sole_channel = _sole_channel(path) if values.shape[1] > 1 else None
             levels = Levels()
             levels.add(values)
             yield Audio(

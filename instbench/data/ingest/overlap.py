@@ -26,7 +26,8 @@ def shared_clips(first: Dataset, second: Dataset) -> Overlap:
     if ours and theirs:
         pairs = find_copies(
             [probe.sketch for _, probe in files],
-            lambda row: load_for_comparison(files[row][0]),
+            [place for place, _ in files],
+            load_for_comparison,
             [row >= len(ours) for row in range(len(files))],
         )
         known |= {files[max(p)][1].sha256 for p in pairs if min(p) < len(ours) <= max(p)}

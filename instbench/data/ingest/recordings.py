@@ -1,8 +1,8 @@
 """Marking the clips that hold one recording: copies of a file, and pieces of a longer one."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -29,9 +29,8 @@ def copy_links(
     checksums = sorted(paths)
     pairs = find_copies(
         [probes[paths[checksum]].sketch for checksum in checksums],
-        lambda row: load_for_comparison(
-            Path(listing.root or "", listing.files[paths[checksums[row]]])
-        ),
+        [os.path.join(listing.root or "", listing.files[paths[key]]) for key in checksums],
+        load_for_comparison,
         [checksum not in compared for checksum in checksums],
     )
     links = [(checksums[first], checksums[second]) for first, second in pairs]

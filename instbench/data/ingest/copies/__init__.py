@@ -5,7 +5,9 @@ pairs, and only those are decoded and compared.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +17,12 @@ from instbench.data.ingest.copies.comparison import are_copies
 from instbench.data.ingest.copies.marks import MARK, find_marks, shared_stretches
 from instbench.data.ingest.copies.signals import BAND_RATE, Signal
 from instbench.data.ingest.copies.spectra import SPECTRUM_BYTES, describe_spectrum, like_spectra
+from instbench.parallel import Item, parallel_map
 
 SKETCH_VERSION = 2
 # This keeps time linear when very many clips are alike.
 _FAILURES_A_CLIP = 2
+_PAIRS_A_TASK = 32
 
 
 def sketch(audio: Audio) -> bytes:
@@ -30,33 +34,59 @@ def sketch(audio: Audio) -> bytes:
 
 
 def find_copies(
-    sketches: Sequence[bytes], load: Callable[[int], Audio], fresh: Sequence[bool]
+    sketches: Sequence[bytes],
+    files: Sequence[Item],
+    load: Callable[[Item], Audio],
+    fresh: Sequence[bool],
 ) -> list[tuple[int, int]]:
     """Pairs of indexes whose connected components are the sets of copies.
 
-    Only pairs with a `fresh` item are considered. `load(i)` decodes item i.
+    Only pairs with a `fresh` file are considered. `load` decodes one, perhaps in a worker.
     """
     if len(sketches) < 2 or not any(fresh):
         return []
-    signal = lru_cache(maxsize=4)(lambda item: Signal(load(item)))
-    failures = [0] * len(sketches)
-    sets, pairs = None, []
-    for first, second, lag in _candidates(sketches, np.asarray(fresh, bool)):
-        if min(failures[first], failures[second]) >= _FAILURES_A_CLIP:
-            continue
-        if sets is not None and sets.connected(first, second):
-            continue
-        if are_copies(signal(first), signal(second), lag):
-            if sets is None:
-                from scipy.cluster.hierarchy import DisjointSet
+    found = _Found(len(sketches))
+    waiting = (c for c in _candidates(sketches, np.asarray(fresh, bool)) if found.is_open(*c[:2]))
+    # Rounds, as each verdict can spare later comparisons. The answer doesn't depend on their size.
+    while proposed := list(islice(waiting, max(_PAIRS_A_TASK, len(sketches) // 16))):
+        work = [(files[first], files[second], lag) for first, second, lag in proposed]
+        tasks = [work[row : row + _PAIRS_A_TASK] for row in range(0, len(work), _PAIRS_A_TASK)]
+        verdicts = parallel_map(partial(_compare, load), tasks, "processes", len(tasks) > 3)
+        for (first, second, _), verdict in zip(proposed, chain(*verdicts), strict=True):
+            if found.is_open(first, second):
+                found.add(first, second, verdict)
+    return sorted(found.pairs)
 
-                sets = DisjointSet(range(len(sketches)))
-            sets.merge(first, second)
-            pairs.append((first, second))
-        else:
-            failures[first] += 1
-            failures[second] += 1
-    return sorted(pairs)
+
+class _Found:
+    def __init__(self, clips: int) -> None:
+        self.pairs: list[tuple[int, int]] = []
+        self._failures = [0] * clips
+        self._sets: Any = None
+
+    def is_open(self, first: int, second: int) -> bool:
+        if min(self._failures[first], self._failures[second]) >= _FAILURES_A_CLIP:
+            return False
+        return not (self.pairs and self._sets.connected(first, second))
+
+    def add(self, first: int, second: int, are_copies: bool) -> None:
+        if not are_copies:
+            self._failures[first] += 1
+            self._failures[second] += 1
+            return
+        if not self.pairs:
+            from scipy.cluster.hierarchy import DisjointSet
+
+            self._sets = DisjointSet(range(len(self._failures)))
+        self._sets.merge(first, second)
+        self.pairs.append((first, second))
+
+
+def _compare(
+    load: Callable[[Item], Audio], pairs: Sequence[tuple[Item, Item, float | None]]
+) -> list[bool]:
+    signal = lru_cache(maxsize=4)(lambda file: Signal(load(file)))
+    return [are_copies(signal(first), signal(second), lag) for first, second, lag in pairs]
 
 
 def _candidates(sketches: Sequence[bytes], fresh: Array) -> Iterator[tuple[int, int, float | None]]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from instbench.arrays import Array, Floats
+from instbench.numerics import fast_length
 
 _MOST_CORRELATED_SAMPLES = 2**15
 _BLOCK_SECONDS = 0.004
@@ -29,7 +30,7 @@ def best_lag(first: Floats, second: Floats, guess: int, reach: int, rate: int) -
         faded(clip[start : start + _MOST_CORRELATED_SAMPLES], rate // 50)
         for clip in (first, second)
     )
-    length = fast_length(len(first) + reach + 1)
+    length = 2 * fast_length((len(first) + reach) // 2 + 1)
     correlation = np.fft.irfft(_cross(np.fft.rfft(first, length), np.fft.rfft(second, length)))
     lags = np.arange(-reach, reach + 1)
     return guess + int(lags[np.abs(correlation[lags]).argmax()])
@@ -71,12 +72,6 @@ def faded(samples: Floats, length: int) -> Floats:
     samples[:length] *= ramp
     samples[len(samples) - length :] *= ramp[::-1]
     return samples
-
-
-def fast_length(least: int, unit: int = 2) -> int:
-    """A multiple of `unit`, which is a power of two, with only small factors."""
-    unit = max(unit, 1 << max(least.bit_length() - 3, 0))
-    return -(-least // unit) * unit
 
 
 def _cross(first: Array, second: Array) -> Array:

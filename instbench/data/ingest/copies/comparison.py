@@ -15,12 +15,12 @@ from instbench.data.ingest.copies.alignment import (
     best_lag,
     common_sound,
     faded,
-    fast_length,
     in_phase,
     onset,
     overlap,
 )
 from instbench.data.ingest.copies.signals import BAND_RATE, Signal, fold
+from instbench.numerics import fast_length
 
 _MAX_COMPARED_SAMPLES = 2**20
 # How far the true lag may be from the marks' lag, and from that between the onsets.
@@ -76,8 +76,9 @@ def are_copies(first: Signal, second: Signal, lag: float | None) -> bool:
             return False
         # Most pairs are two takes, which a glance at the start tells for a fraction of the work.
         start = onset(common[0])
-        glance = [clip[start : start + rate // 4] for clip in common]
-        if len(common[0]) > rate and _mismatch(glance, (first, second), rate).cells > _HOPELESS:
+        glance = [clip[start : start + rate // 6] for clip in common]
+        is_long = len(common[0]) > 2 * len(glance[0])
+        if is_long and _mismatch(glance, (first, second), rate).cells > _HOPELESS:
             return False
         mismatch = _mismatch(common, (first, second), rate)
         is_lossy = first.is_lossy or second.is_lossy
@@ -107,7 +108,7 @@ def _is_distinctive(samples: Floats, signal: Signal, rate: int, mismatch: _Misma
 
 def _mismatch(clips: Sequence[Floats], signals: Sequence[Signal], rate: int) -> _Mismatch:
     frame = 1 << (rate // 80).bit_length()
-    length = min(fast_length(len(clips[0]) + frame, frame), _MAX_COMPARED_SAMPLES)
+    length = min(frame * fast_length(-(-len(clips[0]) // frame) + 1), _MAX_COMPARED_SAMPLES)
     # A cut is a click, which resampling and codecs change.
     reference, other = (fold(faded(clip, rate // 250), length) for clip in clips)
     one, two = _spectrogram(reference, frame), _spectrogram(in_phase(other, reference), frame)

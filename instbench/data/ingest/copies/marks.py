@@ -40,9 +40,11 @@ _FLOOR_SHARE, _FLOOR_ROUNDINGS = 0.6, 2.5
 _KEYS = 16
 _MOST_DIFFERING_TO_PROPOSE, _MOST_DIFFERING_TO_AGREE = 22, 40
 _SAME_TIME = 32  # Samples.
-_LEAST_AGREEMENT = 0.22
+_LEAST_AGREEMENT = 0.33
 # Among very many clips, one or two marks come fairly close by chance.
 _LEAST_LIKENESS = 30
+# In standard errors. A retuned note has the same marks as its source, but ever later or earlier.
+_MOST_DRIFT = 4.5
 # These keep time and memory linear when very many clips are alike.
 _PARTNERS_A_CLIP = 4
 _MOST_WAITING = 1_000_000
@@ -129,12 +131,12 @@ def shared_stretches(marks: Array, counts: Ints, fresh: Array) -> list[tuple[int
 
 def _partners(bits: Array, owners: Ints, fresh: Array) -> Ints:
     """Columns of two clips that have a mark in common."""
-    low, high = bits.T
+    # In order and aligned, as looking rows up is most of the work.
+    bits = bits.copy()
     found: list[Ints] = [np.empty((3, 0), np.int32)]
     waiting = 0
     for one, other in neighbours(_keys(bits), fresh[owners]):
-        differing = np.bitwise_count(low[one] ^ low[other])
-        differing += np.bitwise_count(high[one] ^ high[other])
+        differing = np.add(*np.bitwise_count(bits.take(one, 0) ^ bits.take(other, 0)).T)
         close = np.flatnonzero(differing <= _MOST_DIFFERING_TO_PROPOSE)
         pairs = np.sort([owners[one[close]], owners[other[close]]], axis=0)
         found.append(np.vstack([pairs, differing[close]])[:, pairs[0] != pairs[1]])
@@ -169,13 +171,17 @@ def _agreement(first: Array, second: Array) -> tuple[float, int]:
     ones, others = np.nonzero(differing <= _MOST_DIFFERING_TO_AGREE)
     lags = first["time"][ones] - second["time"][others]
     order = lags.argsort(kind="stable")
-    lags, likeness = lags[order], _MOST_DIFFERING_TO_AGREE + 1.0 - differing[ones, others][order]
+    ones, others, lags = ones[order], others[order], lags[order]
+    likeness = _MOST_DIFFERING_TO_AGREE + 1.0 - differing[ones, others]
     # A steady note agrees with itself a period later, but less closely.
-    votes = np.concatenate([[0], np.cumsum(likeness**2)])
-    ends = np.searchsorted(lags, lags + _SAME_TIME)
+    votes = np.concatenate([[0], (likeness**2).cumsum()])
+    ends = lags.searchsorted(lags + _SAME_TIME)
     best = int((votes[ends] - votes[:-1]).argmax())
     lag = int(lags[(best + ends[best]) // 2])
     if likeness[best : ends[best]].sum() < _LEAST_LIKENESS:
+        return 0.0, lag
+    near = slice(*lags.searchsorted([lag - _SAME_TIME, lag + _SAME_TIME + 1]))
+    if _drift(first["time"][ones[near]], lags[near], likeness[near] ** 2) > _MOST_DRIFT:
         return 0.0, lag
 
     times = first["time"], second["time"] + lag
@@ -183,3 +189,13 @@ def _agreement(first: Array, second: Array) -> tuple[float, int]:
     stop = min(time.max() for time in times) + _SAME_TIME
     possible = min(np.count_nonzero((start <= time) & (time <= stop)) for time in times)
     return (ends[best] - best) / (possible + 1), lag
+
+
+def _drift(times: Ints, lags: Ints, weights: Floats) -> float:
+    """The slope of a line through the lags, in standard errors."""
+    weights = weights / weights.sum()
+    x, y = times - weights @ times, lags - weights @ lags
+    explained = (weights @ (x * y)) ** 2 / (weights @ x**2 or 1)
+    # Times are whole samples, so no scatter is truly less than this.
+    scatter = weights @ y**2 - explained + 0.3
+    return (explained / scatter * max(len(lags) - 2, 0)) ** 0.5

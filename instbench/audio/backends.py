@@ -61,13 +61,7 @@ def read_blocks(container: Container, request: Request) -> Iterator[Block]:
     shape, end = None, 0
     for part in container.parts:
         offset = end
-        file = _open_with_libsndfile(container, part)
-        blocks = (
-            _ffmpeg_blocks(container, part, request)
-            if file is None
-            else _libsndfile_blocks(file, request)
-        )
-        for values, start, rate, ceiling in blocks:
+        for values, start, rate, ceiling in _decoded(container, part, request):
             if shape not in (None, (values.shape[1], rate)):
                 raise _changes_midway()
             shape, end = (values.shape[1], rate), offset + start + len(values)
@@ -75,6 +69,28 @@ def read_blocks(container: Container, request: Request) -> Iterator[Block]:
             yield Block(_to_float(values, request.dtype), offset + start, rate, ceiling)
     if not end:
         raise AudioError("no audio frames; export it again")
+
+
+def _decoded(container: Container, part: Content, request: Request) -> Iterator[Block]:
+    if container.encoding and container.encoding.subtype == "PCM_16":
+        return _plain_blocks(part, container.encoding, request)
+    if (file := _open_with_libsndfile(container, part)) is not None:
+        return _libsndfile_blocks(file, request)
+    return _ffmpeg_blocks(container, part, request)
+
+
+def _plain_blocks(samples: Content, encoding: Encoding, request: Request) -> Iterator[Block]:
+    """For a short clip, opening a decoder would take longer than all the rest."""
+    rate, channels, width = encoding.rate, encoding.channels, 2 * encoding.channels
+    frames, position = len(samples) // width, 0
+    request.limits.check_decoded_size(frames, channels, rate)
+    while position < frames:
+        position = max(position, min(request.first_needed(rate), frames - 1))
+        step = min(request.block_samples // channels, frames - position)
+        if len(data := samples.at(position * width, step * width)) < step * width:
+            raise truncated("it became shorter while it was read")
+        yield Block(np.frombuffer(data, "<i2").reshape(-1, channels), position, rate, 1)
+        position += step
 
 
 def _changes_midway() -> AudioError:

@@ -1,5 +1,6 @@
 """A file's bytes to checked, mono samples."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,10 +35,11 @@ class Audio:
     clipped: float = 0.0  # The share of samples in flat runs of three or more at full scale.
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path | str) -> bytes:
     """A file's bytes, unless there are more than MAX_FILE_BYTES."""
-    CLIP.check_file_size(path.stat().st_size)
-    return path.read_bytes()
+    with open(path, "rb", buffering=0) as file:
+        CLIP.check_file_size(os.fstat(file.fileno()).st_size)
+        return file.readall()
 
 
 def decode(data: bytes) -> Audio:

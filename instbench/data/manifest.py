@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 
 # Absolute, a drive, a backslash, a NUL, or an empty, "." or ".." part.
 _ESCAPING_PATH = re.compile(r"\A[A-Za-z]:|[\\\x00]|(?:\A|/)\.{0,2}(?:/|\Z)")
-_by_path = attrgetter("path")
+_by_path, _labels = attrgetter("path"), attrgetter("labels")
+_encode = msgspec.json.Encoder().encode
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +66,7 @@ class Manifest:
 
     @cached_property
     def class_counts(self) -> dict[str, int]:
-        return dict(sorted(Counter(name for clip in self.clips for name in clip.labels).items()))
+        return dict(sorted(Counter(chain.from_iterable(map(_labels, self.clips))).items()))
 
     @cached_property
     def splits(self) -> tuple[Split, ...]:
@@ -106,15 +108,15 @@ class Manifest:
 
 def _implied_task(clips: Sequence[Clip]) -> str:
     """What a manifest means that doesn't state its task."""
-    return "pairs" if any(len(clip.labels) > 1 for clip in clips) else "single"
+    return "pairs" if max(map(len, map(_labels, clips)), default=0) > 1 else "single"
 
 
 def _digest_line(clip: Clip) -> bytes:
-    first, second, *more = *clip.labels, "", ""
-    line = (clip.source.id, first, second, clip.group, clip.cv, clip.holdout, clip.grouped)
-    if len(more) > 2 or clip.absent is not None:
-        return msgspec.json.encode((*line, clip.labels[2:], clip.absent))
-    return msgspec.json.encode(line)
+    labels = clip.labels + ("", "")
+    line = (clip.source.id, labels[0], labels[1], clip.group, clip.cv, clip.holdout, clip.grouped)
+    if len(labels) > 4 or clip.absent is not None:
+        return _encode((*line, clip.labels[2:], clip.absent))
+    return _encode(line)
 
 
 def decode_header(line: bytes, where: object) -> Header:
@@ -155,7 +157,7 @@ def _clips(rows: list[Row]) -> tuple[list[Clip], list[Clip]]:
 
 def find_fault(manifest: Manifest) -> str | None:
     """What makes a manifest unusable, if anything does."""
-    rows, task = manifest.clips + manifest.parents_only, manifest.task
+    rows = manifest.clips + manifest.parents_only
     if not manifest.clips:
         return "it has no clips"
     if len(manifest.class_counts) > MAX_CLASSES:
@@ -163,13 +165,29 @@ def find_fault(manifest: Manifest) -> str | None:
     paths = {clip.path for clip in rows}
     if len(paths) < len(rows) and (fault := _shared_path_fault(rows)):
         return fault
-    if escaping := next(filter(_ESCAPING_PATH.search, paths), None):
-        return f"the path {escaping!r} leaves the dataset's folder"
     if "" in paths:
         return "a clip has no path"
-    for labels in {clip.labels for clip in manifest.clips}:
-        if len(labels) not in task.label_counts:
-            clip = next(clip for clip in manifest.clips if clip.labels == labels)
+    if escaping := _escaping(paths):
+        return f"the path {escaping!r} leaves the dataset's folder"
+    return _label_fault(manifest)
+
+
+def _escaping(paths: Collection[str]) -> str | None:
+    # One look at them all clears most datasets, many times faster than a search of each.
+    joined = f"/{'/'.join(paths)}/"
+    if not any(sign in joined for sign in (":", "\\", "\0", "//", "/.")):
+        return None
+    return next(filter(_ESCAPING_PATH.search, paths), None)
+
+
+def _label_fault(manifest: Manifest) -> str | None:
+    # The plainest dataset needs no task to check it, and so `diff` needs no numpy.
+    counts = set(map(len, map(_labels, manifest.clips)))
+    if counts == {1} and manifest.header.task == _implied_task(manifest.clips[:1]):
+        return None
+    task = manifest.task
+    for clip in manifest.clips:
+        if len(labels := clip.labels) not in task.label_counts:
             return (
                 f"{clip.name} has {count(len(labels), 'label')} ({some(labels)}), and the task "
                 f"{task.name} is {task.description}"

@@ -44,6 +44,8 @@ class Container(NamedTuple):
 
 def examine(content: Content) -> Container:
     """Raise if the content isn't audio, or ends before its headers say that it should."""
+    if plain := chunks.plain_samples(content):
+        return Container("wav", [plain[0]], encoding=plain[1])
     head = content.at(0, _SIGNATURE_BYTES)
     if not head:
         raise AudioError("empty file; copy or download it again")

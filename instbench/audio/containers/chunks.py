@@ -46,6 +46,7 @@ _LAYOUTS = {
     b"riff": _Layout(40, struct.Struct("<4s12xQ"), alignment=8, size_counts_header=True),
 }
 _VORBIS_TAGS = (b"Og", b"Pg", b"Qg", b"og", b"pg", b"qg")
+_PLAIN = struct.Struct("<4s4x8sIHHI4xHH4sI")
 _EXTENSIBLE, _EXTENSIBLE_TAG = struct.Struct("<HHi6xH8xH"), 0xFFFE
 _NOT_INTEGERS = {(3, 32): "FLOAT", (3, 64): "DOUBLE", (6, 8): "ALAW", (7, 8): "ULAW"}
 _CHUNK_NAME = re.compile(rb"(?=[A-Za-z_][\w ]{3})")
@@ -82,6 +83,18 @@ def extensible_samples(w64: Content) -> tuple[Content, Encoding] | None:
     if tag != _EXTENSIBLE_TAG or (true_tag, bits) not in _NOT_INTEGERS or not start:
         return None
     return w64.part(start, start + size), Encoding(rate, channels, _NOT_INTEGERS[true_tag, bits])
+
+
+def plain_samples(wav: Content) -> tuple[Content, Encoding] | None:
+    """The samples of the commonest kind of file: 16 bits, after the 44-byte header, to its end."""
+    if len(head := wav.at(0, _PLAIN.size)) < _PLAIN.size:
+        return None
+    riff, *kind, channels, rate, frame, bits, name, size = _PLAIN.unpack(head)
+    if (riff, *kind, bits, name) != (b"RIFF", b"WAVEfmt ", 16, 1, 16, b"data"):
+        return None
+    if not (channels in (1, 2) and frame == 2 * channels and size == len(wav) - len(head)):
+        return None
+    return wav.part(len(head)), Encoding(rate, channels, "PCM_16")
 
 
 def undeclared_samples(content: Content) -> Content | None:

@@ -1,7 +1,6 @@
 """Reading each file once for its checksum, its audio facts and its sketch."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -86,23 +85,23 @@ def load_for_comparison(file: str | Path) -> Audio:
 
 
 def _probe_batch(files: Sequence[str], in_spans: bool) -> list[Probe | str]:
-    return [_probe(Path(file), in_spans) for file in files]
+    return [_probe(file, in_spans) for file in files]
 
 
-def _probe(path: Path, in_spans: bool) -> Probe | str:
+def _probe(file: str, in_spans: bool) -> Probe | str:
     try:
-        return _probe_recording(path) if in_spans else _probe_clip(path)
+        return _probe_recording(Path(file)) if in_spans else _probe_clip(file)
     except AudioError as error:
         return str(error)
     except OSError as error:
         return f"can't be read: {error.strerror}"
 
 
-def _probe_clip(path: Path) -> Probe:
-    content = read_file(path)
+def _probe_clip(file: str) -> Probe:
+    content = read_file(file)
     audio = decode(content)
     compared = min(_COMPARED_SECONDS * audio.rate, _COMPARED_SAMPLES)
-    beginning = replace(audio, samples=audio.samples[:compared])
+    beginning = Audio(audio.samples[:compared], audio.rate, format=audio.format)
     return _described(audio, len(audio.samples), beginning, sha256(content), len(content))
 
 

@@ -37,7 +37,7 @@ class Sound:
 
     def read(self, file: File) -> bytes:
         for place in self._places_of(file):
-            if sha256(content := read_file(Path(place))) == file.sha256:
+            if sha256(content := read_file(place)) == file.sha256:
                 return content
         raise self._changed(file)
 

@@ -13,6 +13,15 @@ from pathlib import Path
 
 from instbench.errors import InstbenchError
 
+# Here, so that telling audio by its name needs no decoder.
+AUDIO_SUFFIXES = frozenset(
+    {".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".caf", ".au", ".snd"}
+    | {".flac", ".wv", ".mp3", ".mp2", ".m4a", ".aac", ".ogg", ".oga", ".opus", ".wma"}
+    | {".weba", ".mka", ".m4b"}
+    # Videos, for their sound.
+    | {".mp4", ".m4v", ".mov", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv"}
+    | {".ogv", ".mpg", ".mpeg", ".mts", ".m2ts"}
+)
 _DRAFT = re.compile(r"\.[0-9a-f]{16}\.part")
 # A draft with no lock is written in one go, so one of this age was abandoned.
 _ABANDONED_AFTER_SECONDS = 3600

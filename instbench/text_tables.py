@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from tabulate import tabulate
-
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]|~$#]|\b_|_\b")
 _NUMERIC = re.compile(r"[-+]?\d[\d,.]*(%.*| s| Hz)?|-?")
 
@@ -111,6 +109,8 @@ class Table:
         return re.sub(r"(?m)^( *)([\[*])", r"\1{}\2", table)
 
     def _render(self, style: str, headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+        from tabulate import tabulate
+
         columns = zip(*rows, strict=True)
         numeric = [all(_NUMERIC.fullmatch(str(cell)) for cell in column) for column in columns]
         aligns = ["right" if is_numeric else "left" for is_numeric in numeric]

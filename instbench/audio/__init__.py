@@ -9,8 +9,9 @@ from instbench.audio.checks import (
     AudioError,
 )
 from instbench.audio.converting import cut_to_wav, encode_mp3, encode_wav, resample, through_mp3
-from instbench.audio.decoding import AUDIO_SUFFIXES, Audio, decode, read_file
+from instbench.audio.decoding import Audio, decode, read_file
 from instbench.audio.recordings import Scan, read_spans, scan
+from instbench.files import AUDIO_SUFFIXES
 
 __all__ = [
     "AUDIO_SUFFIXES",

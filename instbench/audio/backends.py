@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     from av import AudioFrame, AudioStream
     from av.container import InputContainer
 
+SEEKABLE_FORMATS = {"wav", "flac", "aiff", "caf", "au", "w64"}
 # Not MP3: libsndfile drops most of some, and writes warnings to stderr.
-_LIBSNDFILE_FORMATS = {"wav", "flac", "ogg", "opus", "aiff", "caf", "au", "w64"}
+_LIBSNDFILE_FORMATS = SEEKABLE_FORMATS | {"ogg", "opus"}
 # Each sample of these stands alone, so their lengths and seeks are exact. FLAC counts as PCM.
 _PLAIN_SUBTYPES = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW")
 _DEMUXERS = {"m4a": "mov", "opus": "ogg", "wma": "asf", "webm": "matroska"}
@@ -41,6 +42,12 @@ class Request(NamedTuple):
     dtype: str = "float32"
     # Given the rate, the first frame that is still needed. Earlier ones may be left out.
     first_needed: Callable[[int], int] = lambda rate: 0
+    # Likewise, the frame at which the caller will stop. Blocks may end there.
+    end_needed: Callable[[int], int] = lambda rate: _UNKNOWN_FRAMES
+
+    def block_frames(self, position: int, frames: int, channels: int, rate: int) -> int:
+        wanted = min(self.block_samples // channels, self.end_needed(rate) - position)
+        return min(max(wanted, 1), frames - position)
 
 
 def read_whole(data: bytes, dtype: str = "float32") -> tuple[Block, Container]:
@@ -86,7 +93,7 @@ def _plain_blocks(samples: Content, encoding: Encoding, request: Request) -> Ite
     request.limits.check_decoded_size(frames, channels, rate)
     while position < frames:
         position = max(position, min(request.first_needed(rate), frames - 1))
-        step = min(request.block_samples // channels, frames - position)
+        step = request.block_frames(position, frames, channels, rate)
         if len(data := samples.at(position * width, step * width)) < step * width:
             raise truncated("it became shorter while it was read")
         yield Block(np.frombuffer(data, "<i2").reshape(-1, channels), position, rate, 1)
@@ -164,14 +171,14 @@ def _libsndfile_blocks(file: Any, request: Request) -> Iterator[Block]:
         ceiling = math.inf if subtype in ("FLOAT", "DOUBLE") else 1 if is_plain else _LOSSY_CEILING
         # libsndfile converts in small blocks, each of which would call back into Python.
         dtype = "int16" if subtype == "PCM_16" else request.dtype
-        step = max(request.block_samples // file.channels, 1)
         position = 0
         while position < frames:
             try:
                 needed = min(request.first_needed(rate), frames - 1)
                 if can_seek and needed > position:
                     position = file.seek(needed)
-                values = file.read(min(step, frames - position), dtype, always_2d=True)
+                step = request.block_frames(position, frames, file.channels, rate)
+                values = file.read(step, dtype, always_2d=True)
             except soundfile.LibsndfileError:
                 raise truncated("decoding failed part of the way through") from None
             if not len(values):

@@ -12,14 +12,6 @@ from instbench.audio.checks import CLIP
 from instbench.audio.containers import Container
 from instbench.audio.levels import CANCELLED, Levels, find_sole_channel, mix_down
 
-AUDIO_SUFFIXES = frozenset(
-    {".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".caf", ".au", ".snd"}
-    | {".flac", ".wv", ".mp3", ".mp2", ".m4a", ".aac", ".ogg", ".oga", ".opus", ".wma"}
-    | {".weba", ".mka", ".m4b"}
-    # Videos, for their sound.
-    | {".mp4", ".m4v", ".mov", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv"}
-    | {".ogv", ".mpg", ".mpeg", ".mts", ".m2ts"}
-)
 # Below this rate, sound that tells instruments apart is missing.
 LOW_RATE = 16_000
 

@@ -78,7 +78,7 @@ def read_spans(path: Path, spans: Sequence[tuple[float, float]]) -> Iterator[Aud
     if any(a > b for a, b in pairwise([0, *starts])) or not all(a <= b for a, b in spans):
         raise ValueError("spans must be sorted by start, and each must have 0 <= start <= end")
     with _opened(path) as container:
-        cursor = _Cursor(container)
+        cursor = _Cursor(container, max((end for _, end in spans), default=0))
         for start, end in spans:
             values, rate = cursor.read(start, end)
             sole_channel = _sole_channel(path) if values.shape[1] > 1 else None
@@ -119,13 +119,14 @@ def _remembered_sole_channel(path: Path, stamp: tuple[int, ...]) -> int | None:
 class _Cursor:
     """Moves forwards through a file, and holds only the blocks that reach past the last start."""
 
-    def __init__(self, container: Container) -> None:
+    def __init__(self, container: Container, end: float) -> None:
         self._start = 0.0
-        self._blocks = read_blocks(container, _IN_BLOCKS._replace(first_needed=self._first_needed))
+        request = _IN_BLOCKS._replace(
+            first_needed=lambda rate: _frame(self._start, rate),
+            end_needed=lambda rate: _frame(end, rate),
+        )
+        self._blocks = read_blocks(container, request)
         self._held: deque[Block] = deque()
-
-    def _first_needed(self, rate: int) -> int:
-        return _frame(self._start, rate)
 
     def read(self, start: float, end: float) -> tuple[Floats, int]:
         self._start = start

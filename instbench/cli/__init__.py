@@ -48,9 +48,21 @@ def main() -> None:
     # Imports make many objects and few cycles. Collecting them often, and again on the way out,
     # frees nothing, and takes a quarter of a short command's time.
     gc.set_threshold(200_000)
+    _keep_only(sys.argv[1:2])
     status = invoke(sys.argv[1:])
     gc.freeze()
     sys.exit(status)
+
+
+def _keep_only(names: list[str]) -> None:
+    """Building the parsers of the other commands takes a twentieth of a short command's time."""
+    if named := [
+        command
+        for command in app.registered_commands
+        if command.callback
+        and (command.name or command.callback.__name__.replace("_", "-")) in names
+    ]:
+        app.registered_commands, app.registered_groups = named, []
 
 
 def invoke(arguments: list[str]) -> int:

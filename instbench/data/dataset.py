@@ -1,12 +1,12 @@
 """A version of a dataset, or some of its classes, as arrays and folds."""
 
-import html
 import operator
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from instbench.errors import DoesNotFit, UsageError, count, some, unknown_name
 from instbench.tasks import Task
 from instbench.tasks.base import positions_of
 from instbench.workspace import Workspace
+
+if TYPE_CHECKING:
+    from instbench.data.storage.reading import Sound
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +44,8 @@ class Dataset:
         return f"{self.manifest} ({', '.join(self.subset)})" if self.subset else str(self.manifest)
 
     def _repr_html_(self) -> str:
+        import html
+
         facts = {
             "clips": f"{len(self):,}, with {self.task.description}",
             "classes": some(self.classes, 40),
@@ -88,6 +93,15 @@ class Dataset:
             return clips
         return tuple(compress(clips, self.task.usable(self._targets_of(clips))))
 
+    @cached_property
+    def families(self) -> dict[str, str]:
+        """For each class to which the attribute `family` gives just one."""
+        keys = [key for key in self.manifest.attributes if key.casefold() == "family"]
+        alone = (clip for clip in (self.clips if keys else ()) if len(clip.labels) == 1)
+        pairs = sorted({(clip.label, clip.attributes.get(keys[0], "")) for clip in alone})
+        counts = Counter(name for name, _ in pairs)
+        return {name: family for name, family in pairs if family and counts[name] == 1}
+
     @property
     def paths(self) -> list[str]:
         return [clip.path for clip in self.clips]
@@ -110,11 +124,30 @@ class Dataset:
 
     def audio(self, row: int) -> tuple[Floats, int]:
         """One clip's mono float32 samples, and their rate."""
-        from instbench.data.storage.reading import find_sounds
+        from instbench.data.storage.spooling import samples_of
 
         clip = self.clips[operator.index(row)]
-        audio = find_sounds(self.workspace, self.manifest, [clip], "Reading a clip")[0].audio()
-        return audio.samples, audio.rate
+        return samples_of(clip, self._by_recording[clip.source.recording], self._sounds)
+
+    def iter_audio(self) -> Iterator[tuple[int, Floats, int]]:
+        """Every clip's row, samples and rate, in the order that is quickest to read."""
+        from instbench.data.storage.reading import stream_sounds
+
+        rows = {clip.name: row for row, clip in enumerate(self.clips)}
+        for sound, audio in stream_sounds(self._sounds(self.clips)):
+            yield rows[sound.name], audio.samples, audio.rate
+
+    def _sounds(self, clips: Sequence[Clip]) -> "list[Sound]":
+        from instbench.data.storage.reading import find_sounds
+
+        return find_sounds(self.workspace, self.manifest, clips, "Reading a clip")
+
+    @cached_property
+    def _by_recording(self) -> dict[str, list[Clip]]:
+        clips: dict[str, list[Clip]] = {}
+        for clip in self.clips:
+            clips.setdefault(clip.source.recording, []).append(clip)
+        return clips
 
     def to_pandas(self) -> Any:
         """A DataFrame with a row for each clip, and the columns of `export --format csv`."""

@@ -93,7 +93,7 @@ class Manifest:
 
     def encode(self) -> bytes:
         """In the lowest format that can hold it, so that as many colleagues as possible can."""
-        rows = [clip.to_row() for clip in self.clips]
+        rows = [clip.to_row() for clip in sorted(self.clips, key=_by_path)]
         rows += [clip.to_row(parent_only=True) for clip in self.parents_only]
         rows.sort(key=lambda row: (row.path, *row.source.values()) if row.source else (row.path,))
         header = self.header
@@ -112,7 +112,7 @@ def _implied_task(clips: Sequence[Clip]) -> str:
 
 
 def _digest_line(clip: Clip) -> bytes:
-    labels = clip.labels + ("", "")
+    labels = (*clip.labels, "", "")
     line = (clip.source.id, labels[0], labels[1], clip.group, clip.cv, clip.holdout, clip.grouped)
     if len(labels) > 4 or clip.absent is not None:
         return _encode((*line, clip.labels[2:], clip.absent))

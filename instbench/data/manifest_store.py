@@ -8,7 +8,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from instbench.data.catalogue.entry import entry_files
 from instbench.data.labels import label_key
 from instbench.data.manifest import Manifest, decode_header, decode_manifest, find_fault
 from instbench.data.rows import Header
@@ -53,6 +52,8 @@ def load_manifest(workspace: Workspace, reference: str) -> Manifest:
     name, _, version = reference.partition("@")
     datasets = manifest_files(workspace)
     if name not in datasets:
+        from instbench.data.catalogue.entry import entry_files
+
         known = entry_files(workspace)
         if name in known:
             raise UsageError(f"{name} is not here yet. Get it with: instbench fetch -d {name}")

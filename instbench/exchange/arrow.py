@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from instbench.data.columns import ClipTable, clip_table
 from instbench.data.dataset import Dataset
 from instbench.data.storage.reading import encode_sounds, find_sounds
-from instbench.features.store import FeatureTable
+from instbench.features.table import FeatureTable
 from instbench.tasks.base import positions_of
 
 _ROWS_PER_BATCH = 10_000

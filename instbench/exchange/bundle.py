@@ -16,8 +16,7 @@ from instbench.data.ingest.tables import write_rows
 from instbench.data.rows import Checksum
 from instbench.data.storage.reading import find_sounds
 from instbench.errors import InstbenchError
-from instbench.evaluation.leaderboard import stored_results
-from instbench.features.store import FeatureTable
+from instbench.features.table import FeatureTable
 from instbench.files import atomic, sha256
 
 FORMAT = 1
@@ -78,7 +77,7 @@ def write_bundle(
     check_totals(0, size)
     sounds = find_sounds(dataset.workspace, dataset.manifest, clips, "Exporting with audio")
     checksums: dict[str, str] = {}
-    with atomic(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+    with atomic(path, brief=not with_audio) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, content in _documents(dataset, tables, with_audio, with_results):
             checksums[name] = sha256(content)
             check_member(name, len(content))
@@ -107,6 +106,8 @@ def _documents(
     for table in sorted(tables, key=lambda table: table.features.fingerprint):
         yield from ((FEATURES + n, content) for n, content in table.to_publish().encode().items())
     if with_results:
+        from instbench.evaluation.leaderboard import stored_results
+
         results = [each.result for each in stored_results(dataset) if each.origin != "reference"]
         named = {f"{RESULTS}{result.unique_stem}.json": result for result in results}
         yield from ((name, named[name].encode()) for name in sorted(named))

@@ -13,7 +13,7 @@ from instbench.data.columns import free_names
 from instbench.data.dataset import Dataset
 from instbench.exchange.arrow import ArrowView
 from instbench.exchange.publication import Publication
-from instbench.features.store import FeatureTable
+from instbench.features.table import FeatureTable
 from instbench.files import file_sha256
 
 _TERMS = (

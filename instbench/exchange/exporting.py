@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING
 from instbench.data.dataset import Dataset
 from instbench.data.storage.outputs import check_output, output_folder
 from instbench.errors import UsageError, unknown_name
-from instbench.exchange.bundle import write_bundle
-from instbench.exchange.selection import feature_tables
 from instbench.exchange.spreadsheets import write_splits
-from instbench.features.store import FeatureTable
 from instbench.files import write_file
 
 if TYPE_CHECKING:
     from instbench.exchange.publication import Publication
+    from instbench.features.table import FeatureTable
 
 FORMATS = ("bundle", "csv", "hf", "croissant")
 
@@ -48,9 +46,11 @@ def export(
     if (url or creator or date_published or license) and format != "croissant":
         raise UsageError("--url, --creator, --date-published and --license are for croissant.")
 
-    def tables() -> list[FeatureTable]:
+    def tables() -> "list[FeatureTable]":
         if not (with_features or features):
             return []
+        from instbench.exchange.selection import feature_tables
+
         return feature_tables(dataset, features, for_training=format == "bundle")
 
     if format == "croissant":
@@ -66,6 +66,8 @@ def export(
         return path
     target = check_output(dataset.workspace, path)
     if format == "bundle":
+        from instbench.exchange.bundle import write_bundle
+
         write_bundle(dataset, tables(), target, with_audio, with_results)
     else:
         write_splits(dataset, tables(), target)
@@ -74,7 +76,7 @@ def export(
 
 def _croissant(
     dataset: Dataset,
-    tables: Callable[[], list[FeatureTable]],
+    tables: Callable[[], "list[FeatureTable]"],
     path: Path,
     with_audio: bool,
     force: bool,

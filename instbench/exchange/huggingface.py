@@ -12,7 +12,7 @@ from instbench.data import card
 from instbench.data.dataset import Dataset
 from instbench.data.rows import Side
 from instbench.exchange.arrow import ArrowView
-from instbench.features.store import FeatureTable
+from instbench.features.table import FeatureTable
 from instbench.files import write_file
 from instbench.text_tables import Table, markdown_text
 

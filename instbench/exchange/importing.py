@@ -18,8 +18,8 @@ from instbench.data.dataset import Dataset
 from instbench.data.documents import decode_versioned
 from instbench.data.manifest import Manifest, decode_manifest
 from instbench.data.sources import File
-from instbench.data.storage.downloads import Downloader, is_url, without_secrets
 from instbench.data.storage.locations import keep_blocks
+from instbench.data.storage.urls import is_url, without_secrets
 from instbench.data.versions import check_continues, version_key
 from instbench.errors import InstbenchError, UsageError, some
 from instbench.evaluation.protocol import protocol_of
@@ -88,6 +88,8 @@ def _local_copy(workspace: Workspace, source: str, checksum: str | None) -> Iter
     if checksum is not None and not re.fullmatch("[0-9a-f]{64}", checksum):
         raise UsageError("The checksum must be a SHA-256: 64 hexadecimal digits.")
     if is_url(source):
+        from instbench.data.storage.downloads import Downloader
+
         remove_abandoned(workspace.cache)
         with scratch_folder(workspace.cache) as folder:
             room = min(MAX_BUNDLE_BYTES, shutil.disk_usage(folder).free // 2)

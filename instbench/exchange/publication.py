@@ -11,7 +11,7 @@ from packaging.licenses import InvalidLicenseExpression, canonicalize_license_ex
 
 from instbench.data.catalogue.entry import entry_with_archives
 from instbench.data.dataset import Dataset
-from instbench.data.storage.downloads import is_url
+from instbench.data.storage.urls import is_url
 from instbench.errors import UsageError
 from instbench.progress import log
 

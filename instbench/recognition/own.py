@@ -51,8 +51,9 @@ def fit(plan: AnyPlan, unlabelled: Sequence[Floats] = ()) -> OwnModel:
     with expecting(lambda: wait_to_fit(plan, shared)):
         work_starts()
         members = tuple(_fit_member(*each, shared) for each in zip(plans, tables, strict=True))
+    families = dataset.families if len(dataset.families) == len(dataset.classes) else {}
     return OwnModel(
-        _ear(plan), dataset.task, members[0].classes, families(dataset), members, shares_of(plan)
+        _ear(plan), dataset.task, members[0].classes, families, members, shares_of(plan)
     )
 
 
@@ -68,13 +69,6 @@ def _fit_member(plan: Plan, unlabelled: Floats | None, tables: Tables) -> Fitted
     trainer, _ = plan.prepare(tables, for_new_audio=True)
     rows = np.arange(len(plan.dataset))
     return fit_rows(trainer, rows, plan.inner_folds(rows, by_group=False), unlabelled)[0]
-
-
-def families(dataset: Dataset) -> dict[str, str]:
-    """By class, if the attribute `family` gives each class one."""
-    pairs = {(label, c.attributes.get("family", "")) for c in dataset.clips for label in c.labels}
-    found = dict(sorted(pairs))
-    return found if len(found) == len(pairs) and all(found.values()) else {}
 
 
 def _ear(plan: AnyPlan) -> Ear:

@@ -1,7 +1,6 @@
 """Confusion matrices for people: headed by class names, and with related classes side by side."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -83,20 +82,11 @@ def matrix_of(scored: Scored, first: Sequence[str] = ()) -> Matrix | None:
     """Classes are by family, if the clips have that attribute; any in `first` lead, in order."""
     if scored.confusion is None:
         return None
-    families, leading = _families(scored), [resolve_classes([n], scored.classes)[0] for n in first]
+    families = scored.dataset.families
+    leading = [resolve_classes([n], scored.classes)[0] for n in first]
     usual = sorted(scored.classes, key=lambda name: (families.get(name, ""), natural_order(name)))
     names = list(dict.fromkeys([*leading, *usual]))
     order = list(map({name: n for n, name in enumerate(scored.classes)}.__getitem__, names))
     kinds = [families.get(name) for name in names]
     breaks = [n for n in range(1, len(names)) if kinds[n] != kinds[n - 1] and not first]
     return Matrix(names, scored.confusion[np.ix_(order, order)], breaks=breaks)
-
-
-def _families(scored: Scored) -> dict[str, str]:
-    dataset = scored.dataset
-    keys = [key for key in dataset.manifest.attributes if key.casefold() == "family"]
-    found = defaultdict(set)
-    for clip in dataset.clips if keys else ():
-        if len(clip.labels) == 1:
-            found[clip.label].add(clip.attributes.get(keys[0], ""))
-    return {name: kinds.pop() for name, kinds in found.items() if len(kinds) == 1}

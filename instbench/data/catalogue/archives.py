@@ -11,15 +11,9 @@ import pooch
 from filelock import FileLock
 
 from instbench.data.catalogue.entry import Archive, CatalogueEntry, size_text
-from instbench.data.storage.downloads import (
-    Downloader,
-    DownloadError,
-    TooLarge,
-    WrongChecksum,
-    is_url,
-    without_secrets,
-)
+from instbench.data.storage.downloads import Downloader, DownloadError, TooLarge, WrongChecksum
 from instbench.data.storage.unpacking import is_archive, unpack
+from instbench.data.storage.urls import is_url, without_secrets
 from instbench.data.storage.walking import visible_files
 from instbench.errors import InstbenchError
 from instbench.files import file_stamp, sha256, write_file

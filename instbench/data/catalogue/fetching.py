@@ -11,9 +11,9 @@ from instbench.data.ingest.options import BuildOptions
 from instbench.data.manifest import Manifest
 from instbench.data.manifest_store import load_manifest, newest_manifest
 from instbench.data.storage import fetch as clips
-from instbench.data.storage.downloads import is_url
 from instbench.data.storage.fetch import Fetched, one_folder
 from instbench.data.storage.unpacking import is_archive
+from instbench.data.storage.urls import is_url
 from instbench.data.storage.verify import locate, search_folder
 from instbench.errors import InstbenchError, count
 from instbench.progress import log

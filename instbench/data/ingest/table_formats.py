@@ -6,9 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from instbench.audio import AUDIO_SUFFIXES
 from instbench.errors import InstbenchError
-from instbench.files import read_text
+from instbench.files import AUDIO_SUFFIXES, read_text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 RECORDS = (".json", ".jsonl", ".ndjson", ".parquet")

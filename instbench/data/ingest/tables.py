@@ -250,6 +250,6 @@ def write_rows(file: io.TextIOBase, rows: Iterable[Iterable[object]]) -> None:
     )
 
 
-def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
-    with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+def write_csv(path: Path, rows: Iterable[Iterable[object]], brief: bool = True) -> None:
+    with atomic(path, brief) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         write_rows(file, rows)

@@ -1,7 +1,6 @@
 """Downloading files with pooch, over reused connections and with bounded retries."""
 
 import logging
-import re
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -15,6 +14,7 @@ import requests
 import urllib3.exceptions
 from urllib3.util import Retry
 
+from instbench.data.storage.urls import without_secrets
 from instbench.errors import InstbenchError
 from instbench.progress import progress_bar
 
@@ -41,15 +41,6 @@ class WrongChecksum(DownloadError):
 
 class TooLarge(DownloadError):
     pass
-
-
-def is_url(text: str) -> bool:
-    return bool(re.match(r"https?://", text, re.IGNORECASE))
-
-
-def without_secrets(url: str) -> str:
-    """A URL that can be shown: no password and no query."""
-    return re.sub(r"(?<=//)[^/]*@|\?.*", "", url)
 
 
 @dataclass

@@ -11,8 +11,9 @@ from urllib.parse import quote
 from instbench.audio import MAX_FILE_BYTES, AudioError, cut_to_wav, read_file
 from instbench.data.manifest import Manifest
 from instbench.data.sources import File
-from instbench.data.storage.downloads import CONNECTIONS, Downloader, DownloadError, is_url
+from instbench.data.storage.downloads import CONNECTIONS, Downloader, DownloadError
 from instbench.data.storage.locations import Locator, download_folder
+from instbench.data.storage.urls import is_url
 from instbench.data.storage.verify import how_to_get_audio, locate
 from instbench.errors import InstbenchError, count, some
 from instbench.files import atomic, scratch_folder, sha256

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import msgspec
@@ -70,8 +70,16 @@ class Locator:
             if (seen := files.get(clip.sha256, clip.path)) != clip.path:
                 yield f"{root}/{seen}"
             yield f"{root}/{clip.path}"
-        yield f"{self.downloads}/{clip.path}"
-        yield f"{self.embedded}/{embedded_name(clip.sha256)}"
+        has_downloads, has_embedded = self._in_use
+        if has_downloads:
+            yield f"{self.downloads}/{clip.path}"
+        if has_embedded:
+            yield f"{self.embedded}/{embedded_name(clip.sha256)}"
+
+    @cached_property
+    def _in_use(self) -> tuple[bool, bool]:
+        """Asked once, as looking for a small file takes as long as reading it."""
+        return os.path.isdir(self.downloads), os.path.isdir(self.embedded)
 
     def existing(self, clip: File) -> list[str]:
         return [file for file in self.candidates(clip) if os.path.isfile(file)]

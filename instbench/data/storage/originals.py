@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from instbench.audio import AUDIO_SUFFIXES
 from instbench.data.manifest_store import manifest_files
 from instbench.data.storage.label_tables import describe_table
 from instbench.data.storage.locations import embedded_folder, known_roots, portable
-from instbench.files import file_sha256, sha256, write_file
+from instbench.files import AUDIO_SUFFIXES, file_sha256, sha256, write_file
 from instbench.workspace import BUILT_IN, Workspace
 
 # The folders of a workspace, and of the built-in data, that only their own commands write in.

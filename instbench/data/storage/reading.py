@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +16,11 @@ from instbench.data.sources import File, Source
 from instbench.data.storage.locations import Locator
 from instbench.data.storage.verify import how_to_get_audio
 from instbench.errors import DoesNotFit, InstbenchError, count, some
-from instbench.files import file_sha256, sha256
+from instbench.files import file_sha256, file_stamp, sha256
+from instbench.parallel import parallel_map
 from instbench.workspace import Workspace
+
+_LANES, _SAMPLES_AHEAD = 8, 2**21
 
 
 class AudioMissing(DoesNotFit):
@@ -43,7 +48,7 @@ class Sound:
 
     def path(self, file: File) -> Path:
         for place in self._places_of(file):
-            if file_sha256(place) == file.sha256:
+            if _checksum(place, file_stamp(place)) == file.sha256:
                 return Path(place)
         raise self._changed(file)
 
@@ -65,6 +70,12 @@ class Sound:
             raise InstbenchError(f"{self.name}: {error}") from None
         except OSError as error:
             raise InstbenchError(f"{self.name}: can't read its audio: {error}.") from None
+
+
+@lru_cache(maxsize=2**14)
+def _checksum(place: str, stamp: str) -> str:
+    """Once for each state of a file, as its segments may be asked for one at a time."""
+    return file_sha256(place)
 
 
 def find_sounds(
@@ -96,6 +107,23 @@ def by_recording(sounds: Sequence[Sound]) -> list[list[Sound]]:
 def read_sounds(sounds: Sequence[Sound]) -> Iterator[tuple[Sound, Audio]]:
     """Each sound with its audio, in no set order. A file is decoded once for all its segments."""
     return _each(sounds, lambda kind: kind.read_together)
+
+
+def stream_sounds(sounds: Sequence[Sound]) -> Iterator[tuple[Sound, Audio]]:
+    """The same, with several files read at once, and never far ahead of the caller."""
+    groups = by_recording(sounds)
+    lanes = [read_sounds(list(chain(*groups[lane::_LANES]))) for lane in range(_LANES)]
+    while read := list(chain(*parallel_map(_read_ahead, lanes, "local threads"))):
+        yield from read
+
+
+def _read_ahead(lane: Iterator[tuple[Sound, Audio]]) -> list[tuple[Sound, Audio]]:
+    read, samples = [], 0
+    for sound, audio in lane:
+        read.append((sound, audio))
+        if (samples := samples + len(audio.samples)) >= _SAMPLES_AHEAD:
+            break
+    return read
 
 
 def encode_sounds(sounds: Sequence[Sound]) -> Iterator[tuple[Sound, bytes]]:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from instbench.cache import CacheFile
 from instbench.data import manifest_store
-from instbench.data.catalogue.entry import entry_with_archives
 from instbench.data.manifest import Manifest
 from instbench.data.sources import File
 from instbench.data.storage.locations import Locator, remember
@@ -31,6 +30,8 @@ class Verification:
 
 
 def how_to_get_audio(manifest: Manifest) -> str:
+    from instbench.data.catalogue.entry import entry_with_archives
+
     if all(file.origin for file in manifest.files) or entry_with_archives(Workspace(), manifest):
         return f"Get it with: instbench fetch -d {manifest}"
     return f"If you have it, say where: instbench verify -d {manifest} --audio FOLDER"
@@ -40,17 +41,27 @@ def verify(workspace: Workspace, manifest: Manifest, folder: Path | None = None)
     """Read every file: in `folder`, or wherever the dataset's audio is known to be."""
     if folder:
         return search_folder(workspace, manifest, folder, read_again=True)
-    return locate(workspace, manifest, read_again=True)[1]
+    locator, files = Locator.of(workspace, manifest.header), manifest.files
+
+    def matches(file: File) -> bool:
+        return file.sha256 in map(_checksum, filter(os.path.isfile, locator.candidates(file)))
+
+    # Only faults go on record, where they replace what an earlier check found.
+    faulty = [file for file, ok in zip(files, _check_each(matches, files), strict=True) if not ok]
+    return _locate(workspace, locator, faulty, read_again=True)[1]
 
 
-def locate(
-    workspace: Workspace, manifest: Manifest, read_again: bool = False
-) -> tuple[dict[str, str], Verification]:
+def locate(workspace: Workspace, manifest: Manifest) -> tuple[dict[str, str], Verification]:
     """The file that matches each clip, by path. One untouched since its last check is not read."""
-    locator, clips = Locator.of(workspace, manifest.header), manifest.files
+    return _locate(workspace, Locator.of(workspace, manifest.header), manifest.files)
+
+
+def _locate(
+    workspace: Workspace, locator: Locator, clips: Sequence[File], read_again: bool = False
+) -> tuple[dict[str, str], Verification]:
     places = [locator.existing(clip) for clip in clips]
     found: dict[str, str] = {}
-    for turn in range(max(map(len, places))):
+    for turn in range(max(map(len, places), default=0)):
         waiting = [
             (clip, files[turn])
             for clip, files in zip(clips, places, strict=True)

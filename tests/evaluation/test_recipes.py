@@ -114,7 +114,7 @@ def test_predict_answers_the_good_files_and_names_the_bad(bench, notes):
         assert [a["path"] for a in answers] == ["./new/low/g2-0_50.wav", "./new/middle/g2-1_50.wav"]
         assert all(sum(answer["scores"].values()) == pytest.approx(1) for answer in answers)
         assert recipe.startswith("peaks") or [a["label"] for a in answers] == ["low", "middle"]
-    assert "empty.wav: empty file" in bench("predict new -d notes", status=1).err
+    assert "empty.wav: empty file" in bench("predict new -d notes --recipe majority", status=1).err
 
 
 def test_predict_works_with_no_download(bench, rock8_audio):

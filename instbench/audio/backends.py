@@ -18,9 +18,8 @@ if TYPE_CHECKING:
     from av import AudioFrame, AudioStream
     from av.container import InputContainer
 
-SEEKABLE_FORMATS = {"wav", "flac", "aiff", "caf", "au", "w64"}
 # Not MP3: libsndfile drops most of some, and writes warnings to stderr.
-_LIBSNDFILE_FORMATS = SEEKABLE_FORMATS | {"ogg", "opus"}
+_LIBSNDFILE_FORMATS = {"wav", "flac", "ogg", "opus", "aiff", "caf", "au", "w64"}
 # Each sample of these stands alone, so their lengths and seeks are exact. FLAC counts as PCM.
 _PLAIN_SUBTYPES = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW")
 _DEMUXERS = {"m4a": "mov", "opus": "ogg", "wma": "asf", "webm": "matroska"}

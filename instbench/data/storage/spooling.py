@@ -1,7 +1,7 @@
 """Segments of compressed recordings, asked for one at a time and in any order.
 
-An MP3 and its kin give exact samples only when decoded from their start. So the first request
-decodes all of a recording's segments into a temporary file, and later ones read them from there.
+An MP3 gives exact samples only when decoded from its start, and a seek in FLAC costs more than a
+short segment. So the second request of a recording decodes all its segments into a temporary file.
 """
 
 import os
@@ -15,7 +15,7 @@ from functools import cache
 import numpy as np
 
 from instbench.arrays import Floats
-from instbench.audio.backends import SEEKABLE_FORMATS
+from instbench.audio.containers.chunks import FORMATS as UNCOMPRESSED
 from instbench.data.clip import Clip
 from instbench.data.storage.reading import Sound, read_sounds
 
@@ -26,7 +26,7 @@ def samples_of(
     clip: Clip, together: Sequence[Clip], find: Callable[[Sequence[Clip]], list[Sound]]
 ) -> tuple[Floats, int]:
     """A clip's samples and rate. `together` are all the clips of its recording."""
-    if len(together) > 1 and clip.source.files[0].format not in SEEKABLE_FORMATS:
+    if len(together) > 1 and clip.source.files[0].format not in UNCOMPRESSED:
         # The spool only saves time, so a disk that refuses it stops nothing.
         with suppress(OSError):
             if spooled := _spool(os.getpid()).read(clip, together, find):
@@ -42,13 +42,17 @@ class _Spool:
         self._room = min(_MOST_BYTES, _MOST_SHARE_OF_FREE_DISK * free)
         # By clip id: the position, the number of samples and their rate.
         self._places: dict[str, tuple[int, int, int]] = {}
+        self._recordings_heard: set[str] = set()
         self._lock = threading.Lock()
 
     def read(
         self, clip: Clip, together: Sequence[Clip], find: Callable[[Sequence[Clip]], list[Sound]]
     ) -> tuple[Floats, int] | None:
-        """None once there is no room."""
+        """None at a recording's first request, and once there is no room."""
         with self._lock:
+            if clip.source.recording not in self._recordings_heard:
+                self._recordings_heard.add(clip.source.recording)
+                return None
             if clip.id not in self._places and self._room > 0:
                 self._add(find([each for each in together if each.id not in self._places]))
             if not (place := self._places.get(clip.id)):

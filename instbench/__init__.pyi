@@ -6,7 +6,6 @@ from .api.deriving import mix as mix
 from .api.evaluating import rerun as rerun
 from .api.evaluating import run as run
 from .api.evaluating import run_all as run_all
-from .api.evaluating import score as score
 from .api.evaluating import tune as tune
 from .api.features import compute_features as compute_features
 from .api.features import export_features as export_features
@@ -26,6 +25,7 @@ from .api.predicting import predict as predict
 from .api.reporting import compare as compare
 from .api.reporting import leaderboard as leaderboard
 from .api.reporting import show as show
+from .api.scoring import score as score
 from .api.sharing import export as export
 from .api.sharing import import_bundle as import_bundle
 from .api.sharing import to_huggingface as to_huggingface

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from instbench.errors import UsageError
@@ -44,7 +45,7 @@ class Workspace:
         """The workspace's folder of that name, then the built-in one."""
         return list(dict.fromkeys([self.root.resolve() / folder, BUILT_IN / folder]))
 
-    @property
+    @cached_property
     def private(self) -> Path:
         """Facts about this machine, such as where the audio is. Git ignores them."""
         return self.root / ".instbench"

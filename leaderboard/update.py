@@ -17,9 +17,10 @@ from pathlib import Path
 from instbench.data.dataset import Dataset
 from instbench.evaluation.leaderboard import boards
 from instbench.evaluation.plan import Plan
+from instbench.evaluation.protocol import usable_protocols
 from instbench.evaluation.recipes import load_recipe
 from instbench.evaluation.results import save_result
-from instbench.evaluation.runner import evaluate, usable_protocols
+from instbench.evaluation.runner import evaluate
 from instbench.features.store import feature_table
 from instbench.files import write_file
 from instbench.report.figures import errors_figure, save_figure

@@ -1,4 +1,4 @@
-"""Making results: running recipes, and scoring other systems' predictions."""
+"""Making results: running, tuning and refitting recipes."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -14,12 +14,12 @@ from instbench.data.ingest.mappings import read_aliases
 from instbench.data.labels import case_key, case_twins, label_key
 from instbench.errors import DoesNotFit, InstbenchError, UsageError
 from instbench.evaluation import rerun as rerunning
-from instbench.evaluation import runner, tuning
+from instbench.evaluation import tuning
 from instbench.evaluation.ensembles import AnyPlan, plan_for, sole
 from instbench.evaluation.given import Features, given_plan
 from instbench.evaluation.leaderboard import results_of
 from instbench.evaluation.plan import find_recipe
-from instbench.evaluation.protocol import Protocol
+from instbench.evaluation.protocol import Protocol, usable_protocols
 from instbench.evaluation.recipes import (
     PRIOR_KINDS,
     Recipe,
@@ -30,7 +30,6 @@ from instbench.evaluation.recipes import (
 )
 from instbench.evaluation.schedule import Job, Schedule
 from instbench.evaluation.scored import Scored
-from instbench.evaluation.submissions import submit
 from instbench.progress import log
 from instbench.report.results import rerun_text as rerun_text
 from instbench.report.results import tuning_text as tuning_text
@@ -129,7 +128,7 @@ def _protocols(
     if test_on is None:
         if aliases:
             raise UsageError("Aliases match the classes of two datasets, so they need --test-on.")
-        return runner.usable_protocols(plan.dataset, splits)
+        return usable_protocols(plan.dataset, splits)
     if splits:
         raise UsageError("With --test-on, all of one dataset trains, so there is no --split.")
     from instbench.evaluation.transfer import transfer
@@ -178,7 +177,7 @@ def run_all(
     The cheap ones run first, and `on_result` gets each result at once.
     """
     opened = open_dataset(dataset)
-    wanted = [protocol.split for protocol in runner.usable_protocols(opened, listed(splits))]
+    wanted = [protocol.split for protocol in usable_protocols(opened, listed(splits))]
     batch, skipped = Batch(), defaultdict(list)
 
     def find(name: str) -> tuple[str, Recipe]:
@@ -189,7 +188,7 @@ def run_all(
         return name, recipe
 
     def protocols(plan: AnyPlan) -> list[Protocol]:
-        return runner.usable_protocols(plan.dataset, wanted)
+        return usable_protocols(plan.dataset, wanted)
 
     def skip_or_fail(name: str, error: InstbenchError) -> None:
         if isinstance(error, DoesNotFit):
@@ -222,13 +221,6 @@ def tune(
     if save:
         log.info("Saved %s.", save_recipe(plan.dataset.workspace, save, found.recipe))
     return found
-
-
-def score(
-    file: Any, name: str, dataset: AnyDataset = DEFAULT_DATASET, split: str | None = None
-) -> Evaluation:
-    """Score and record another system's predictions, or its scores: a file or a DataFrame."""
-    return evaluation(submit(open_dataset(dataset), file, name, split))
 
 
 def rerun(

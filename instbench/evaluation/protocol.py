@@ -1,5 +1,6 @@
 """What a result is judged by: the tested clips, their truth, and the units that are independent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from instbench.data.dataset import Dataset, split_named
 from instbench.data.labels import loose_key
 from instbench.errors import DoesNotFit, count, some
 from instbench.evaluation.results import TRANSFER, Result, TrainedOn
+from instbench.progress import log
 from instbench.tasks.base import positions_of
 
 # With fewer, an interval over groups says nothing at all.
@@ -209,3 +211,19 @@ def protocol_of(dataset: Dataset, result: Result) -> Protocol:
     if result.trained_on:
         return Transfer(dataset, TRANSFER, result.trained_on)
     return Protocol(dataset, split_named(result.split))
+
+
+def usable_protocols(dataset: Dataset, wanted: Sequence[str] = ()) -> list[Protocol]:
+    """The splits asked for, or else the default ones that can support a figure."""
+    usable, refusals = [], []
+    for split in dict.fromkeys(map(split_named, wanted or dataset.default_splits)):
+        try:
+            dataset.split(split)
+            usable.append(Protocol(dataset, split))
+        except DoesNotFit as refusal:
+            refusals.append(refusal)
+    if refusals and (wanted or not usable):
+        raise refusals[0]
+    for skipped in refusals:
+        log.warning("%s", skipped)
+    return usable

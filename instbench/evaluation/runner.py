@@ -10,8 +10,6 @@ import msgspec
 import numpy as np
 
 from instbench.arrays import Floats, Fold, Ints
-from instbench.data.dataset import Dataset, split_named
-from instbench.errors import DoesNotFit
 from instbench.evaluation.checkpoints import Checkpoints, library_versions
 from instbench.evaluation.ensembles import AnyPlan, Ensemble, plans_in, wishes_of
 from instbench.evaluation.outdated import feature_checksum
@@ -53,22 +51,6 @@ class _Tested(NamedTuple):
     choices: tuple[FoldChoice, ...]
     seconds: float
     imported_features: bool
-
-
-def usable_protocols(dataset: Dataset, wanted: Sequence[str] = ()) -> list[Protocol]:
-    """The splits asked for, or else the default ones that can support a figure."""
-    usable, refusals = [], []
-    for split in dict.fromkeys(map(split_named, wanted or dataset.default_splits)):
-        try:
-            dataset.split(split)
-            usable.append(Protocol(dataset, split))
-        except DoesNotFit as refusal:
-            refusals.append(refusal)
-    if refusals and (wanted or not usable):
-        raise refusals[0]
-    for skipped in refusals:
-        log.warning("%s", skipped)
-    return usable
 
 
 def evaluate(

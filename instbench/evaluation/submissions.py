@@ -22,10 +22,9 @@ from instbench.data.labels import label_key, tidy
 from instbench.data.rows import SPLITS
 from instbench.errors import InstbenchError, UsageError, count, some
 from instbench.evaluation.leaderboard import stored_results
-from instbench.evaluation.protocol import Protocol
+from instbench.evaluation.protocol import Protocol, usable_protocols
 from instbench.evaluation.recipes import recipe_files
 from instbench.evaluation.results import TRANSFER, save_result
-from instbench.evaluation.runner import usable_protocols
 from instbench.evaluation.scored import Scored, result_of
 from instbench.evaluation.submitted_rows import cells_of_tested_clips, refuse
 from instbench.evaluation.submitted_scores import ClassNames, SubmittedScores

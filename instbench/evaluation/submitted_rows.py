@@ -65,8 +65,8 @@ def _file_name(path: str) -> str:
 
 
 def _unambiguous(paths: Collection[str], key: Callable[[str], str]) -> dict[str, str]:
-    counts = Counter(map(key, paths))
-    return {key(path): path for path in paths if counts[key(path)] == 1}
+    counts = Counter(keys := list(map(key, paths)))
+    return {each: path for each, path in zip(keys, paths, strict=True) if counts[each] == 1}
 
 
 def _check_version(

@@ -1,17 +1,18 @@
 """Which feature tables go with an export."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from instbench.data.clip import Clip
 from instbench.data.dataset import Dataset
 from instbench.data.storage.reading import AudioMissing
 from instbench.errors import InstbenchError
-from instbench.evaluation.ensembles import plan_for, plans_in
-from instbench.evaluation.leaderboard import stored_results
-from instbench.evaluation.plan import Plan
 from instbench.features.extractor import Extractor
 from instbench.features.store import FeatureTable, feature_table, resolve_features
 from instbench.progress import log
+
+if TYPE_CHECKING:
+    from instbench.evaluation.plan import Plan
 
 
 def feature_tables(
@@ -49,7 +50,10 @@ def feature_tables(
     return tables
 
 
-def _plans_run_here(dataset: Dataset) -> list[Plan]:
+def _plans_run_here(dataset: Dataset) -> "list[Plan]":
+    from instbench.evaluation.ensembles import plan_for, plans_in
+    from instbench.evaluation.leaderboard import stored_results
+
     plans: list[Plan] = []
     for scored in stored_results(dataset):
         if (

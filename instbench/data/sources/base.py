@@ -50,7 +50,7 @@ class Source(Struct, frozen=True, gc=False):
 
     @property
     def seconds(self) -> float:
-        return max(part.seconds for part in self.parts)
+        return max(part.seconds for part in self.parts or self.files)
 
     @property
     def recording(self) -> str:

@@ -58,7 +58,7 @@ def fetch(workspace: Workspace, manifest: Manifest, mirror: str | None = None) -
         raise InstbenchError(
             f"{manifest} has no download addresses. Give a --mirror. {how_to_get_audio(manifest)}"
         )
-    folder = download_folder(workspace, manifest.header)
+    folder = download_folder(workspace, manifest.header.lineage)
     downloader = Downloader(MAX_FILE_BYTES)
 
     def download(url: str, checksum: str | None = None) -> bytes:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -11,14 +11,14 @@ import msgspec
 
 from instbench.data.rows import Header
 from instbench.data.sources import File
-from instbench.files import atomic, file_sha256, sha256, write_file
+from instbench.files import atomic, file_sha256, file_stamp, sha256, write_file
 from instbench.progress import log
 from instbench.workspace import Workspace
 
 
-def download_folder(workspace: Workspace, header: Header) -> Path:
+def download_folder(workspace: Workspace, lineage: Sequence[str]) -> Path:
     """Where `fetch` puts a dataset. A derived dataset shares its source's folder."""
-    return workspace.cache / "audio" / header.lineage[-1]
+    return workspace.cache / "audio" / lineage[-1]
 
 
 def embedded_folder(workspace: Workspace) -> Path:
@@ -55,14 +55,8 @@ class Locator:
 
     @classmethod
     def of(cls, workspace: Workspace, header: Header) -> "Locator":
-        remembered: dict[str, dict[str, str]] = {}
-        for name in header.lineage:
-            for root, files in _read(workspace, name).items():
-                seen = remembered.get(folder := str(workspace.root / root))
-                remembered[folder] = seen | files if seen else files
-        return cls(
-            remembered, str(download_folder(workspace, header)), str(embedded_folder(workspace))
-        )
+        notes = (f"{workspace.private}/audio/{name}.json" for name in header.lineage)
+        return cls(*_places(workspace, header.lineage, tuple(map(file_stamp, notes))))
 
     def candidates(self, clip: File) -> Iterator[str]:
         """Files that may hold the clip, the likeliest first. They may not exist."""
@@ -83,6 +77,19 @@ class Locator:
 
     def existing(self, clip: File) -> list[str]:
         return [file for file in self.candidates(clip) if os.path.isfile(file)]
+
+
+@lru_cache(maxsize=4)
+def _places(
+    workspace: Workspace, lineage: tuple[str, ...], stamps: tuple[str, ...]
+) -> tuple[dict[str, dict[str, str]], str, str]:
+    """Once for each state of the notes, as clips may be asked for one at a time."""
+    remembered: dict[str, dict[str, str]] = {}
+    for name in lineage:
+        for root, files in _read(workspace, name).items():
+            seen = remembered.get(folder := str(workspace.root / root))
+            remembered[folder] = seen | files if seen else files
+    return remembered, str(download_folder(workspace, lineage)), str(embedded_folder(workspace))
 
 
 def portable(workspace: Workspace, path: Path) -> str:
@@ -118,7 +125,7 @@ def _read(workspace: Workspace, name: str) -> dict[str, dict[str, str]]:
 
 @lru_cache(maxsize=4)
 def _parse(path: Path, stamp: tuple[int, ...]) -> dict[str, dict[str, str]]:
-    """Once for each state of the file, as clips may be asked for one at a time."""
+    """Once for each state of the file, so that a damaged one is reported once."""
     try:
         content = path.read_bytes()
         if rb"\u0000" in content:

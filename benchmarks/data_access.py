@@ -134,7 +134,7 @@ def make_archive(folder: Path, seed: int) -> None:
         for number in range(ARCHIVED_NOTES):
             # Every hundredth is a quieter copy of the one before.
             if number % 100 != 1:
-                samples = note(rng, round(rng.uniform(2, 7) * ARCHIVE_RATE), ARCHIVE_RATE)
+                samples = note(rng, round(rng.uniform(2, 9.2) * ARCHIVE_RATE), ARCHIVE_RATE)
             soundfile.write(folder / "note.wav", samples / (1 + number % 2), ARCHIVE_RATE)
             archive.add(folder / "note.wav", f"class{number // 2 % 14}/{number}.wav")
     (folder / "note.wav").unlink()

@@ -39,7 +39,6 @@ def fetch_named(workspace: Workspace, reference: str, mirror: str | None) -> Fet
     log.info("Built %s: %s.", manifest, count(len(manifest.clips), "clip"))
     if entry.citation:
         log.info("Please cite: %s", " ".join(entry.citation.split()))
-    # This also records the files as checked, so that the next fetch reads none.
     found, _ = locate(workspace, manifest)
     return Fetched(one_folder(workspace, manifest, found), len(found), {})
 

@@ -10,6 +10,7 @@ import numpy as np
 from instbench.audio import Audio, AudioError, Scan, decode, read_file, read_spans, scan
 from instbench.cache import CacheFile
 from instbench.data.ingest.copies import SKETCH_VERSION, sketch
+from instbench.data.storage.verify import note_checksums
 from instbench.files import file_sha256, file_stamp, sha256
 from instbench.parallel import batches, parallel_map, threads_or_processes
 from instbench.progress import progress_bar
@@ -66,6 +67,8 @@ def probe_files(
                 if isinstance(probes[row], Probe)
             )
             bar.update(len(rows))
+    read = ((keys[row], probes[row]) for rows in work for row in rows)
+    note_checksums(workspace, {key: p.sha256 for key, p in read if isinstance(p, Probe)})
     return probes
 
 

@@ -8,8 +8,9 @@ import zipfile
 import zlib
 from collections.abc import Collection, Generator
 from contextlib import closing
+from gzip import BadGzipFile
 from pathlib import Path, PureWindowsPath
-from typing import IO
+from typing import IO, Any
 
 from instbench.errors import InstbenchError
 from instbench.progress import progress_bar
@@ -17,7 +18,8 @@ from instbench.progress import progress_bar
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 # So that an archive of empty files can't fill the disk either.
 _LEAST_BYTES_A_FILE = 512
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_GZIP_SIGNATURE = b"\x1f\x8b"
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, BadGzipFile, zlib.error, EOFError, RuntimeError)
 
 # A name, a size and the content, which a link or a device lacks.
 _Member = tuple[str, int, IO[bytes] | None]
@@ -34,6 +36,9 @@ def unpack(
 
     Those in `keep` are left as they are. A file that is no archive, such as a table, is copied.
     """
+    from isal import isal_zlib
+
+    damage: Any = (*_DAMAGE, isal_zlib.error)
     names, total = [], 0
     read = _zip if name.lower().endswith(".zip") else _tar if is_archive(name) else _itself
     try:
@@ -52,7 +57,7 @@ def unpack(
                     _write(content, folder / path)
                 names.append(path)
                 bar.update()
-    except _DAMAGE as error:
+    except damage as error:
         raise _refusal(name, f"it is damaged, or not the kind of its name ({error})") from None
     return names
 
@@ -72,7 +77,13 @@ def _write(content: IO[bytes], target: Path) -> None:
 
 
 def _tar(file: Path, _name: str) -> Generator[_Member, None, None]:
-    with tarfile.open(file) as archive:
+    from isal import igzip
+
+    with file.open("rb") as raw:
+        is_gzip = raw.read(2) == _GZIP_SIGNATURE
+    # ISA-L inflates twice as fast as zlib.
+    opener: Any = igzip.open if is_gzip else open
+    with opener(file, "rb") as stream, tarfile.open(fileobj=stream) as archive:
         while member := archive.next():
             # tarfile would keep every header, and NSynth has 300,000.
             archive.members.clear()  # type: ignore[attr-defined]

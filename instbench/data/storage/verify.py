@@ -1,7 +1,7 @@
 """Checking the audio on this machine against a manifest."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,19 +76,27 @@ def _locate(
 def _checksums(
     workspace: Workspace, files: Sequence[str], read_again: bool
 ) -> dict[str, str | None]:
-    record = CacheFile(workspace.cache / "checksums.sqlite")
     stamps = {file: file_stamp(file) for file in files}
     known: dict[str, bytes] = {}
     # The record only saves time, so a cache that can't be used stops no check.
     with suppress(InstbenchError):
-        known = dict(record.get(list(stamps.values())))
+        known = dict(_record(workspace).get(list(stamps.values())))
     stored = {file: known[stamp].decode() for file, stamp in stamps.items() if stamp in known}
     unread = [file for file in stamps if read_again or file not in stored]
     fresh = dict(zip(unread, _check_each(_checksum, unread), strict=True))
-    if news := [(stamps[f], c.encode()) for f, c in fresh.items() if c and c != stored.get(f)]:
-        with suppress(InstbenchError, OSError):
-            record.put(news)
+    note_checksums(workspace, {stamps[f]: c for f, c in fresh.items() if c and c != stored.get(f)})
     return {**stored, **fresh}
+
+
+def note_checksums(workspace: Workspace, by_stamp: Mapping[str, str]) -> None:
+    """So that `locate` needn't read these files while they are untouched."""
+    if by_stamp:
+        with suppress(InstbenchError, OSError):
+            _record(workspace).put((stamp, key.encode()) for stamp, key in by_stamp.items())
+
+
+def _record(workspace: Workspace) -> CacheFile:
+    return CacheFile(workspace.cache / "checksums.sqlite")
 
 
 def search_folder(

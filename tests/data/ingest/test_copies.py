@@ -187,6 +187,12 @@ def test_few_of_many_clips_of_one_tone_are_decoded():
     assert len(loaded) <= 10
 
 
+def test_retuned_notes_are_told_apart_without_being_decoded():
+    note, loaded = burst(1, decay=3), []
+    clips = [stored(resample(note, RATE, RATE + shift)) for shift in (0, 50, 100)]
+    assert pairs_in(clips, loaded=loaded) == loaded == []
+
+
 def test_pairs_without_a_fresh_clip_are_left_alone():
     clips = [stored(burst(seed) * gain) for seed in (1, 2) for gain in (1, 0.5)]
     assert pairs_in(clips, [False, False, False, True]) == [(2, 3)]

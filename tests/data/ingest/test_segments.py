@@ -1,4 +1,5 @@
 from collections import defaultdict
+from functools import cache
 
 import numpy as np
 import pytest
@@ -6,10 +7,12 @@ import soundfile
 from msgspec.structs import replace
 
 from instbench import open_dataset
+from instbench.audio import decode
 from instbench.data.ingest.build import build_manifest
 from instbench.data.ingest.listing import Entry, Listing
 from instbench.data.ingest.options import BuildOptions
 from instbench.data.sources import File
+from instbench.data.storage import spooling
 from instbench.errors import InstbenchError
 from instbench.files import sha256
 from instbench.workspace import Workspace
@@ -57,6 +60,35 @@ def test_segments_pieces_and_their_copies_share_a_fold(bench):
     assert all(folds[path] == folds["0.wav"] for path in pieces)
     assert {clip.path for clip in manifest.clips if clip.copy_set} == {"0.wav", "quiet.wav"}
     assert len({clip.cv for clip in manifest.clips}) == 6
+
+
+@pytest.mark.parametrize("format", ["wav", "flac", "mp3"])
+@pytest.mark.parametrize("room", [2**20, 20_000])
+def test_segments_are_slices_of_their_files_however_they_are_read(bench, monkeypatch, format, room):
+    monkeypatch.setattr(spooling, "_spool", cache(spooling._spool.__wrapped__))
+    monkeypatch.setattr(spooling, "_MOST_BYTES", room)
+    monkeypatch.setattr("instbench.data.storage.reading._SAMPLES_AHEAD", 5000)
+    names = [f"{seed}.{format}" for seed in range(2)]
+    for seed, name in enumerate(names):
+        write_take(bench.root / name, 2, seed)
+    build(bench, [entry for name in names for entry in stretches(name, 5, 0.375)])
+    dataset = open_dataset("takes")
+    whole = {name: decode((bench.root / name).read_bytes()).samples for name in names}
+    streamed = {row: samples for row, samples, _ in dataset.iter_audio()}
+    for row, clip in [*enumerate(dataset.clips)] * 2:
+        expected = whole[clip.path][round(clip.source.start * RATE) :][:3000]
+        assert np.array_equal(dataset.audio(row)[0], expected)
+        assert np.array_equal(streamed[row], expected)
+
+
+def test_a_recording_that_changes_between_two_segments_is_refused(bench):
+    write_take(bench.root / "a.wav", 2, 0)
+    build(bench, stretches("a.wav", 4))
+    dataset = open_dataset("takes")
+    dataset.audio(0)
+    write_take(bench.root / "a.wav", 3, 1)
+    with pytest.raises(InstbenchError, match="doesn't match its checksum"):
+        dataset.audio(1)
 
 
 def test_official_folds_may_divide_a_file(bench):

@@ -16,7 +16,12 @@ from instbench.audio import Audio, resample
 from instbench.data.ingest.copies.comparison import are_copies
 from instbench.data.ingest.copies.marks import MARK, find_marks, shared_stretches
 from instbench.data.ingest.copies.signals import BAND_RATE, Signal
-from instbench.data.ingest.copies.spectra import SPECTRUM_BYTES, describe_spectrum, like_spectra
+from instbench.data.ingest.copies.spectra import (
+    SPECTRUM_BYTES,
+    describe_spectrum,
+    is_rough,
+    like_spectra,
+)
 from instbench.parallel import Item, parallel_map
 
 SKETCH_VERSION = 2
@@ -93,7 +98,7 @@ def _candidates(sketches: Sequence[bytes], fresh: Array) -> Iterator[tuple[int, 
     """Pairs worth comparing, with the seconds by which the second starts later, where known."""
     counts = np.array([len(sketch) - SPECTRUM_BYTES for sketch in sketches]) // MARK.itemsize
     marks = np.frombuffer(_joined(sketches, slice(SPECTRUM_BYTES, None)), MARK)
-    yield from shared_stretches(marks, counts, fresh)
+    yield from shared_stretches(marks, counts, fresh, list(map(is_rough, sketches)))
     del marks
     words = np.frombuffer(_joined(sketches, slice(SPECTRUM_BYTES)), "<u8")
     for first, second in like_spectra(words.reshape(len(sketches), -1), fresh):

@@ -75,13 +75,14 @@ def are_copies(first: Signal, second: Signal, lag: float | None) -> bool:
         if len(common[0]) <= min(_LEAST_SHARE * shorter, _AMPLE_SECONDS * rate):
             return False
         # Most pairs are two takes, which a glance at the start tells for a fraction of the work.
-        start = onset(common[0])
-        glance = [clip[start : start + rate // 6] for clip in common]
-        is_long = len(common[0]) > 2 * len(glance[0])
+        # It takes a longer one to see past what a codec does to an attack.
+        is_lossy = first.is_lossy or second.is_lossy
+        start, length = onset(common[0]), rate // (4 if is_lossy else 6)
+        glance = [clip[start : start + length] for clip in common]
+        is_long = len(common[0]) > 4 * length
         if is_long and _mismatch(glance, (first, second), rate).cells > _HOPELESS:
             return False
         mismatch = _mismatch(common, (first, second), rate)
-        is_lossy = first.is_lossy or second.is_lossy
         is_close = _fits(mismatch, _TOLERATED_IF_LOSSY if is_lossy else _TOLERATED)
         shares = [part @ part / (clip @ clip) for part, clip in zip(common, clips, strict=True)]
         if is_close and min(shares) >= _WHOLE:

@@ -5,7 +5,7 @@ cut. Its 128 bits tell how the spectrum changes there. That is mostly chance, so
 two takes of a note. Two clips share a stretch if their marks agree all through it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -40,7 +40,8 @@ _FLOOR_SHARE, _FLOOR_ROUNDINGS = 0.6, 2.5
 _KEYS = 16
 _MOST_DIFFERING_TO_PROPOSE, _MOST_DIFFERING_TO_AGREE = 22, 40
 _SAME_TIME = 32  # Samples.
-_LEAST_AGREEMENT = 0.33
+# A codec, or rounding in a faint clip, changes many marks.
+_LEAST_AGREEMENT, _LEAST_AGREEMENT_IF_ROUGH = 0.4, 0.22
 # Among very many clips, one or two marks come fairly close by chance.
 _LEAST_LIKENESS = 30
 # In standard errors. A retuned note has the same marks as its source, but ever later or earlier.
@@ -113,7 +114,9 @@ def _tables(frame: int) -> tuple[Floats, Ints, Floats]:
     return np.hanning(frame).astype(np.float32), starts, projection.astype(np.float32)
 
 
-def shared_stretches(marks: Array, counts: Ints, fresh: Array) -> list[tuple[int, int, float]]:
+def shared_stretches(
+    marks: Array, counts: Ints, fresh: Array, rough: Sequence[bool]
+) -> list[tuple[int, int, float]]:
     """Pairs of clips whose marks agree, the best first, and the seconds by which the second lags.
 
     `marks` holds each clip's marks in turn, and `counts` says how many they are.
@@ -124,7 +127,8 @@ def shared_stretches(marks: Array, counts: Ints, fresh: Array) -> list[tuple[int
     for first, second in _partners(marks["bits"], owners, fresh).T.tolist():
         ones, others = (marks[ends[clip] - counts[clip] : ends[clip]] for clip in (first, second))
         agreement, lag = _agreement(ones, others)
-        if agreement >= _LEAST_AGREEMENT:
+        is_rough = rough[first] or rough[second]
+        if agreement >= (_LEAST_AGREEMENT_IF_ROUGH if is_rough else _LEAST_AGREEMENT):
             found.append((-agreement, first, second, lag / BAND_RATE))
     return [stretch[1:] for stretch in sorted(found)]
 

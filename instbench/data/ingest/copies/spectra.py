@@ -50,6 +50,11 @@ def describe_spectrum(samples: Floats, noise: float, is_lossy: bool) -> bytes:
     return bits.tobytes() + flags.to_bytes(8, "little")
 
 
+def is_rough(description: bytes) -> bool:
+    """Whether a codec or rounding, and not the recording itself, gave a clip its finest detail."""
+    return bool(description[8 * _FLAGS])
+
+
 @lru_cache
 def _sketch_tables() -> tuple[Array, Ints]:
     """A chirp that makes a DFT act as a random projection, and the bin of each bit of detail."""

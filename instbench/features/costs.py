@@ -13,7 +13,8 @@ _BY_NAME = {"mfcc": (0.2, 0.5), "peaks10": (0.2, 1.5), TABLE: (0, 0), "pretraine
 _OTHER_BUILT_IN = 5, 0
 _PLUGIN = 10, 5
 _CLIPS_SAMPLED = 100
-_A_SHORT_WAIT = 3
+# In processor seconds. A set whose own cost is listed is trusted with more.
+_A_SHORT_WAIT, _A_SHORT_KNOWN_WAIT = 3, 8
 
 
 def seconds_to_compute(
@@ -29,7 +30,8 @@ def is_quick(features: Extractor, clips: Sequence[Clip]) -> bool:
     return all(
         part.is_built_in
         and not part.variation
-        and (part.name in _BY_NAME or seconds_to_compute(part.name, clips) < _A_SHORT_WAIT)
+        and seconds_to_compute(part.name, clips)
+        < (_A_SHORT_KNOWN_WAIT if part.name in _BY_NAME else _A_SHORT_WAIT)
         for part in features.stored_sets
     )
 

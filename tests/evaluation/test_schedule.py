@@ -69,6 +69,12 @@ def test_quick_sets_share_the_first_pass_and_all_others_the_second(bench, reads,
     assert [each.result.recipe for each in results] == names
 
 
+def test_the_first_result_does_not_wait_for_a_built_in_set_that_is_slow(bench, reads, monkeypatch):
+    monkeypatch.setitem(feature_costs._BY_NAME, "peaks10", (1000, 0))
+    instbench.run(["peaks10-svmrbf", "mfcc-svmrbf"], "notes", "holdout")
+    assert len(reads) == 2 * CLIPS
+
+
 def test_recompute_serves_a_recipe_of_fewer_classes_too(bench, reads):
     names = ["mfcc-svmrbf", recipe(bench, "two", "peaks10", 'classes = ["low", "high"]')]
     names.insert(1, recipe(bench, "three", "peaks10"))

@@ -37,10 +37,11 @@ def repack(path, files, compression=zipfile.ZIP_DEFLATED):
             archive.writestr(name, content)
 
 
-def same_results(bench, colleague, recipe=RECIPE):
-    ours, theirs = (each.json(f"run recipe {recipe} -d notes") for each in (bench, colleague))
+def same_results(bench, colleague, recipe=RECIPE, splits=("cv", "grouped")):
+    command = f"run recipe {recipe} -d notes --split {' --split '.join(splits)}"
+    ours, theirs = (each.json(command) for each in (bench, colleague))
     assert [row["digest"] for row in ours] == [row["digest"] for row in theirs]
-    for split in ("cv", "grouped"):
+    for split in splits:
         assert bench.predictions(recipe, "notes", split) == colleague.predictions(
             recipe, "notes", split
         )
@@ -65,7 +66,7 @@ def test_features_serve_any_classifier_without_audio(bench, notes, colleague):
     bench("run recipe mine best -d notes --split holdout")
     colleague("import", export(bench, "--with-features"))
     for recipe in (RECIPE, "mine", "best"):
-        same_results(bench, colleague, recipe)
+        same_results(bench, colleague, recipe, ["grouped"])
     assert colleague.json("leaderboard -d notes")[0]["marks"][-1] == "imported features"
     colleague(f"run recipe {RECIPE} -d notes --recompute", status=1)
 

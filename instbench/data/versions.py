@@ -78,31 +78,35 @@ def compare(old: Manifest, new: Manifest) -> Changes:
             changes.added.append({"path": after.name})
         elif before != after:
             _record(changes, before, after)
-    survivors = {clip.name for clip in matches if clip}
-    changes.removed = [{"path": path} for path in sorted({c.name for c in old.clips} - survivors)]
+    survivors = set(map(id, matches))
+    removed = (clip.name for clip in old.clips if id(clip) not in survivors)
+    changes.removed = [{"path": path} for path in sorted(removed)]
     return changes
 
 
 def _record(changes: Changes, before: Clip, after: Clip) -> None:
+    path = after.name
+    if (before.labels, before.absent) != (after.labels, after.absent):
+        texts = {"from": _labels_text(before), "to": _labels_text(after)}
+        changes.relabelled.append({"path": path, **texts})
     for entries, was, now in (
-        (changes.relabelled, _labels_text(before), _labels_text(after)),
         (changes.regrouped, before.group, after.group),
         (changes.renamed, before.path, after.path),
         (changes.changed, before.id, after.id),
     ):
         if was != now:
-            entries.append({"path": after.name, "from": was, "to": now})
+            entries.append({"path": path, "from": was, "to": now})
     for split in SPLITS:
         was, now = getattr(before, split), getattr(after, split)
         # Gaining a first fold, as when a split becomes possible, is not a move.
         if was is not None and was != now:
-            changes.moved.append({"path": after.name, "split": split, "from": was, "to": now})
+            changes.moved.append({"path": path, "split": split, "from": was, "to": now})
+    if before.attributes == after.attributes:
+        return
     for name in sorted({*before.attributes, *after.attributes}):
         old, new = before.attributes.get(name), after.attributes.get(name)
         if old != new:
-            changes.reannotated.append(
-                {"path": after.name, "attribute": name, "from": old, "to": new}
-            )
+            changes.reannotated.append({"path": path, "attribute": name, "from": old, "to": new})
 
 
 def _labels_text(clip: Clip) -> str:

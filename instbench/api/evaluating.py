@@ -12,6 +12,7 @@ from instbench.api.results import Evaluation, Evaluations, evaluation
 from instbench.data.dataset import Dataset
 from instbench.data.ingest.mappings import read_aliases
 from instbench.data.labels import case_key, case_twins, label_key
+from instbench.data.storage.originals import protect
 from instbench.errors import DoesNotFit, InstbenchError, UsageError
 from instbench.evaluation import rerun as rerunning
 from instbench.evaluation import tuning
@@ -136,7 +137,8 @@ def _protocols(
     test = open_dataset(test_on)
     if aliases and not isinstance(aliases, dict):
         has_twins = case_twins(plan.dataset.classes) or case_twins(test.classes)
-        aliases = read_aliases(Path(aliases), case_key if has_twins else label_key)
+        aliases = read_aliases(file := Path(aliases), case_key if has_twins else label_key)
+        protect(test.workspace, [file])
     return [transfer(plan.dataset, test, aliases or {})]
 
 

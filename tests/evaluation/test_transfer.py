@@ -29,6 +29,7 @@ def test_it_trains_on_all_of_one_dataset_and_scores_the_other(bench, notes):
     other(bench, {"LOW": 150, "top": 440, "whistle": 3000})
     bench.write("aliases.csv", "top,high")
     (result,) = bench.json(RUN, "--aliases", "aliases.csv")
+    assert "no output takes its place" in bench("export -d notes -o aliases.csv", status=1).err
     training, test = instbench.open_dataset("notes"), instbench.open_dataset("other")
     X, tested = (
         instbench.compute_features("mfcc", d).values.astype(float) for d in (training, test)

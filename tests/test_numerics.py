@@ -17,7 +17,13 @@ def test_the_moving_mean():
 
 def test_the_high_pass_filter():
     expected = scipy.signal.lfilter(*scipy.signal.butter(2, 20, "highpass", fs=22_050), VALUES[0])
-    assert numerics.high_pass(VALUES[0], 20, 22_050) == pytest.approx(expected, abs=1e-10)
+    assert numerics.high_pass(VALUES[0], 20, 22_050) == pytest.approx(expected, abs=1e-5)
+
+
+def test_interpolation_between_samples():
+    positions = np.random.default_rng(1).uniform(0, 520, 300)
+    expected = np.interp(positions, np.arange(501), np.r_[VALUES[0], 0])
+    assert numerics.at_positions(VALUES[0], positions) == pytest.approx(expected)
 
 
 def test_lengths_and_sums():

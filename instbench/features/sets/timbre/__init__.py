@@ -11,18 +11,24 @@ from instbench.features.sets.timbre.bands import (
     peakiness_features,
 )
 from instbench.features.sets.timbre.note import first_note, spectrum
+from instbench.features.sets.timbre.note import opening as opening
 from instbench.features.sets.timbre.partials import partial_features
-from instbench.features.sets.timbre.pitch import fit_string
+from instbench.features.sets.timbre.pitch import Combs, String, fit_string
 from instbench.features.sets.timbre.strings import string_features
 
 VERSION = 1
+_COMBS = Combs()
+
+
+def measure(note: Floats, combs: Combs) -> tuple[dict[str, float], String]:
+    """The values, and the string that was fitted for them."""
+    whole = spectrum(note, 20, 700, taper=0.6)
+    string = fit_string(whole, combs)
+    values = envelope_features(note) | band_features(note) | peakiness_features(whole)
+    values |= partial_features(note, string) | string_features(note, string)
+    return {name: float(value) for name, value in values.items()}, string
 
 
 def features(samples: Floats, rate: int) -> dict[str, float]:
     """Envelope, band levels, pitch and partials of the first second after the onset."""
-    note = first_note(samples, rate)
-    whole = spectrum(note, 20, 700, taper=0.6)
-    string = fit_string(whole)
-    values = envelope_features(note) | band_features(note) | peakiness_features(whole)
-    values |= partial_features(note, string) | string_features(note, string)
-    return {name: float(value) for name, value in values.items()}
+    return measure(first_note(samples, rate), _COMBS)[0]

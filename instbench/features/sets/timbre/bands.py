@@ -9,6 +9,7 @@ from instbench.features.sets.timbre.note import (
     TOP_HZ,
     Spectrum,
     decibels,
+    mean_square,
     named,
     spectrum,
 )
@@ -18,6 +19,7 @@ ENVELOPE_MS = np.array([0, 10, 20, 35, 60, 100, 150, 220, 320, 450, 650, 1000])
 STAGES_MS = {"attack": (0, 30), "early": (25, 110), "middle": (90, 300), "late": (250, 700)}
 HALF_OCTAVES = TOP_HZ / 2 ** np.arange(8.5, -0.1, -0.5)
 OCTAVES = TOP_HZ / 2.0 ** np.array([9, 7, 6, 5, 4, 3, 2, 1, 0])
+REGIONS_HZ = np.array([100, 800, 3000])
 
 
 def envelope_features(note: Floats) -> dict[str, float]:
@@ -28,7 +30,7 @@ def envelope_features(note: Floats) -> dict[str, float]:
     for stage in ("early", "middle"):
         start, stop = STAGES_MS[stage]
         squares = note[start * RATE // 1000 : stop * RATE // 1000] ** 2 + TINY * 1e3
-        values[f"{stage}_kurtosis"] = float(np.log(np.mean(squares**2) / np.mean(squares) ** 2))
+        values[f"{stage}_kurtosis"] = float(np.log(mean_square(squares) / squares.mean() ** 2))
     return values
 
 
@@ -39,14 +41,14 @@ def shape(part: Spectrum) -> dict[str, float]:
     values = {}
     # Power follows the strongest partials; its square root hears the weak ones too.
     for name, weights in (("power", power), ("amplitude", np.sqrt(power / hertz))):
-        centre = np.average(octaves, weights=weights)
-        variance = np.average((octaves - centre) ** 2, weights=weights)
+        total = weights.sum()
+        centre = weights @ octaves / total
+        variance = weights @ (octaves - centre) ** 2 / total
         values[f"{name}_centre"] = float(centre)
         values[f"{name}_spread"] = float(np.sqrt(variance))
-    for low, high in ((100, 800), (800, 3000), (3000, 10_000)):
-        inside = power[hertz.searchsorted(low) : hertz.searchsorted(high)]
-        values[f"flatness_{low}hz"] = float(np.log(inside).mean() - np.log(inside.mean()))
-    return values
+    starts = hertz.searchsorted(REGIONS_HZ)
+    means = np.add.reduceat([power, np.log(power)], starts, axis=1) / np.diff([*starts, len(power)])
+    return values | named("flatness_{}hz", REGIONS_HZ, means[1] - np.log(means[0]))
 
 
 def band_features(note: Floats) -> dict[str, float]:

@@ -18,8 +18,8 @@ def partial_powers(part: Spectrum, string: String) -> Floats:
 
 def residual(part: Spectrum, string: String) -> Spectrum:
     """The spectrum away from the partials: a body's resonances, the room, a drum's noise."""
-    number = np.interp(part.hertz, np.r_[0, string.partials], np.r_[0, NUMBERS])
-    distance = np.abs(number - np.maximum(np.round(number), 1))
+    number = np.interp(part.hertz, np.append(0, string.partials), np.append(0, NUMBERS))
+    distance = np.abs(number - np.maximum(np.rint(number), 1))
     return Spectrum(part.hertz, part.power * np.clip((distance - 0.2) / 0.15, 0, 1))
 
 

@@ -1,32 +1,40 @@
 """What sets plucked strings apart: how they fade, where they are plucked, and their pulses."""
 
+from functools import cache, partial
+
 import numpy as np
 
 from instbench.arrays import Floats
-from instbench.features.sets.timbre.note import RATE, TINY, TOP_HZ, decibels, named
+from instbench.features.sets.timbre.note import (
+    RATE,
+    TINY,
+    TOP_HZ,
+    decibels,
+    frame_powers,
+    mean_square,
+    named,
+)
 from instbench.features.sets.timbre.pitch import NUMBERS, String
+from instbench.numerics import weighted_mean
 
 FRAME = 2048
 HOP = 1024
 FADE_HZ = np.array([150, 400, 1000, 2500])
 PLUCK_POINTS = np.linspace(0.06, 0.5, 45)
 
-
-def mean(values: Floats, weights: Floats) -> Floats:
-    """A weighted mean over the last axis, which tends to zero as the weights vanish."""
-    return (values * weights).sum(axis=-1) / (weights.sum(axis=-1) + 0.05)
+mean = partial(weighted_mean, doubt=0.05)
 
 
 def tracks(note: Floats, string: String) -> tuple[Floats, Floats]:
     """Each partial's level in dB in each frame, and how clearly it is heard there, from 0 to 1."""
-    frames = np.lib.stride_tricks.sliding_window_view(note, FRAME)[::HOP] * np.hanning(FRAME)
-    power = np.abs(np.fft.rfft(frames)) ** 2
+    power = frame_powers(note, FRAME, HOP).T
     power /= power.max() + TINY
-    hertz = np.fft.rfftfreq(FRAME, 1 / RATE)
 
     def level(frequencies: Floats) -> Floats:
-        near = np.maximum(1 - np.abs(hertz - frequencies[:, None]) / (1.5 * hertz[1]), 0)
-        return decibels((near * (hertz < TOP_HZ)) @ power.T, -80)
+        places = frequencies[:, None] * FRAME / RATE
+        bins = np.rint(places).astype(int) + np.array([-1, 0, 1])
+        near = (1 - np.abs(bins - places) / 1.5) * (bins < TOP_HZ * FRAME / RATE)
+        return decibels((near[:, None] @ power.take(bins, axis=0, mode="clip"))[:, 0], -80)
 
     peaks = level(string.partials)
     return peaks, np.clip((peaks - level(string.partials + string.pitch / 2) - 6) / 12, 0, 1)
@@ -57,14 +65,20 @@ def fade_features(levels: Floats, heard: Floats, string: String) -> dict[str, fl
     return values
 
 
+@cache
+def ripples() -> Floats:
+    """What each plucking point does to the first partials' levels, beyond any smooth trend."""
+    numbers = NUMBERS[:14]
+    trends = np.vander(np.log(numbers), 3)
+    combs = -np.cos(2 * np.pi * PLUCK_POINTS[:, None] * numbers) / np.sqrt(numbers)
+    return combs - combs @ trends @ np.linalg.pinv(trends)
+
+
 def comb_features(levels: Floats, string: String) -> dict[str, float]:
     """The pick and the pickup each weaken the partials that have a node where they sit."""
-    numbers, start = NUMBERS[:14], levels[:14, :3].mean(axis=1)
-    trend = np.polynomial.Polynomial.fit(np.log(numbers), start, 2)
-    ripple = (start - trend(np.log(numbers))) / np.sqrt(numbers)
-    match = -np.cos(2 * np.pi * PLUCK_POINTS[:, None] * numbers) @ ripple
+    match = ripples() @ levels[:14, :3].mean(axis=1)
     weights = np.exp((match - match.max()) / 3)
-    point = np.average(np.log2(PLUCK_POINTS), weights=weights)
+    point = weights @ np.log2(PLUCK_POINTS) / weights.sum()
     return {
         "comb_depth": match.max(),
         "comb_position": point,
@@ -74,21 +88,21 @@ def comb_features(levels: Floats, string: String) -> dict[str, float]:
 
 def pulse_features(note: Floats, string: String) -> dict[str, float]:
     """A pickup hears sharp pulses that repeat from the first period; a body smears them."""
-    time = np.arange(RATE // 5)
-    values = {}
-    for name, signal in (("wave", note), ("slope", np.convolve(note, [1, 2, 0, -2, -1])[:RATE])):
-        now = signal[time]
-        later = np.interp(time + RATE / string.pitch, np.arange(RATE), signal)
+    length, (period, fraction) = RATE // 5, divmod(RATE / string.pitch, 1)
+    wave, values = note[: length + int(period) + 1], {}
+    for name, signal in (("wave", wave), ("slope", np.convolve(wave, [1, 2, 0, -2, -1]))):
+        now, next_period = signal[:length], signal[int(period) :]
+        later = next_period[:length] * (1 - fraction) + next_period[1 : length + 1] * fraction
+        floor = 1e-6 * mean_square(now) + TINY
         for start, stop in ((0, 20), (20, 60), (60, 200)):
             part = slice(start * RATE // 1000, stop * RATE // 1000)
-            energy = np.mean(now[part] ** 2 + later[part] ** 2) / 2 + 1e-6 * np.mean(now**2) + TINY
-            mismatch = np.mean((now[part] - later[part]) ** 2) / energy
+            energy = (mean_square(now[part]) + mean_square(later[part])) / 2 + floor
+            mismatch = mean_square(now[part] - later[part]) / energy
             values[f"{name}_aperiodicity_{start}ms"] = float(decibels(mismatch, -35))
         scaled = now[RATE // 50 :] / (now.std() + TINY)
-        squares = scaled**2
-        power = squares.mean() + 1e-4
+        squares, power = scaled**2, mean_square(scaled) + 1e-4
         values[f"{name}_skew"] = float(np.log(0.1 + abs(np.mean(squares * scaled)) / power**1.5))
-        values[f"{name}_kurtosis"] = float(np.log(1 + np.mean(squares**2) / power**2))
+        values[f"{name}_kurtosis"] = float(np.log(1 + mean_square(squares) / power**2))
     return values
 
 

@@ -21,7 +21,7 @@ from instbench.evaluation.protocol import usable_protocols
 from instbench.evaluation.recipes import load_recipe
 from instbench.evaluation.results import save_result
 from instbench.evaluation.runner import evaluate
-from instbench.features.store import feature_table
+from instbench.features.store import feature_tables
 from instbench.files import write_file
 from instbench.report.figures import errors_figure, save_figure
 from instbench.report.leaderboard import document
@@ -43,10 +43,10 @@ _NEURAL = {"whisper-layer1": BOTH, "cnn": GROUPED}
 # Each dataset's recipes, with their splits. The slowest have only the one that ranks.
 REFERENCES = {
     "rock8": dict.fromkeys([*_PLAIN, *_PAPER, "best"], BOTH) | _NEURAL,
-    "studio32": dict.fromkeys(_PLAIN, BOTH) | {"best": GROUPED} | _NEURAL,
+    "studio32": dict.fromkeys([*_PLAIN, "best"], BOTH) | _NEURAL,
 }
 # The others are too large to ship, as are studio32's augmented variants.
-PUBLISHED_SETS, WITH_VARIANTS = ("peaks10", "mfcc", "timbre"), ("rock8",)
+PUBLISHED_SETS, WITH_VARIANTS = ("peaks10", "mfcc", "timbre", "acoustics"), ("rock8",)
 
 
 def plans_of(dataset: Dataset, chosen: list[str]) -> list[Plan]:
@@ -65,8 +65,7 @@ def published_sets(dataset: Dataset, plans: list[Plan]) -> dict:
 def publish(dataset: Dataset, chosen: list[str]) -> None:
     plans, folder = plans_of(dataset, chosen), BUILT_IN / "manifests" / dataset.name / "features"
     sets = published_sets(dataset, plans)
-    for features in sets.values():
-        table = feature_table(dataset, features, recompute=True)
+    for table in feature_tables(dataset, list(sets.values()), recompute=True):
         for name, content in table.to_publish().encode().items():
             write_file(folder / name, content)
     for path in folder.glob("*") if not chosen else ():

@@ -16,7 +16,7 @@ from instbench.features.store import PUBLISHED, feature_table
 
 UPDATE = runpy.run_path(str(REPOSITORY / "leaderboard/update.py"))
 REFERENCES = UPDATE["REFERENCES"]
-# Their features aren't published, and take minutes. test_neural_references.py has some of them.
+# Their features aren't published, and take minutes. See test_neural_references.py and .ci/.
 NEED_AUDIO = {("studio32", "best"), *((d, n) for d in REFERENCES for n in UPDATE["_NEURAL"])}
 QUICK = [(d, name) for d in REFERENCES for name in REFERENCES[d] if (d, name) not in NEED_AUDIO]
 
@@ -33,14 +33,13 @@ def test_the_published_tables_agree_with_the_audio(bench, name):
     instbench.fetch(dataset, SHARED / name / "clips")
     for key, features in sets.items():
         assert list(published[key].origins) == [PUBLISHED]
-        sample = slice(None, None, 50 if features.name == "timbre" else 10)
+        of_a_note = features.name in ("timbre", "acoustics")
+        sample = slice(None, None, 50 if of_a_note else 10)
         fresh = feature_table(dataset, features, recompute=True, clips=dataset.clips[sample])
         values = published[key].values
         gaps = np.abs(fresh.values - values[sample]) / values.std(axis=0)
         tolerance = 1e-4 if features.name == "peaks10" else 1e-2
-        assert np.mean(gaps.max(axis=1) <= tolerance) >= (
-            0.93 if features.name == "timbre" else 0.99
-        )
+        assert np.mean(gaps.max(axis=1) <= tolerance) >= (0.93 if of_a_note else 0.99)
 
 
 @pytest.mark.parametrize("name", REFERENCES)
@@ -57,7 +56,11 @@ def test_the_reference_results_recompute(bench, dataset, name):
     plan = Plan.named(instbench.open_dataset(dataset), name)
     stored = {each.result.split: each.result for each in stored_results(plan.dataset, name)}
     trainer, _ = plan.prepare()
-    slow = plan.recipe.searches or plan.recipe.features == "timbre" or dataset != "rock8"
+    slow = (
+        plan.recipe.searches
+        or plan.recipe.features not in ("peaks10", "mfcc")
+        or dataset != "rock8"
+    )
     for split in ["grouped"] if slow else stored:
         assert stored[split].feature_fingerprint == plan.features.fingerprint
         same = []

@@ -21,7 +21,7 @@ _FITTING = {
     **dict.fromkeys(("SVC", "NuSVC"), (0.03, 2.0)),
     **dict.fromkeys(("DummyClassifier", "KNeighborsClassifier", "PairNeighbours"), (0.01, 1.0)),
     **dict.fromkeys(("LogisticRegression", "MatchedKMeans"), (0.06, 1.0)),
-    "Blend": (0.2, 1.0),
+    "Blend": (0.04, 1.0),
     "PairVote": (2.0, 1.0),
     "ConvNet": (40.0, 1.0),
 }

@@ -141,7 +141,7 @@ def _short_cut_losses(
     def standardised(values: Floats) -> Floats:
         return (values.take(columns, 1) - scaler.mean_.take(columns)) / scaler.scale_.take(columns)
 
-    (values, targets, _), test = trainer.training_rows(fold[0]), fold[1]
+    (values, targets, *_), test = trainer.training_rows(fold[0]), fold[1]
     with model_failures(trainer.name):
         guesses = predict(standardised(values), targets[:, 0], standardised(trainer.values[test]))
     return (np.atleast_2d(guesses) != trainer.targets[test, 0]).sum(axis=1).tolist()

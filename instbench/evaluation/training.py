@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -48,6 +48,14 @@ class Extras:
     targets: Ints
     # For each extra row, the dataset rows that it was made from.
     parents: Ints
+
+
+class TrainingRows(NamedTuple):
+    values: Floats
+    targets: Ints
+    groups: Ints
+    # A clip's variants have its number, and come after it.
+    clips: Ints
 
 
 @dataclass(frozen=True)
@@ -96,19 +104,22 @@ class Trainer:
         with model_failures(self.name):
             return self.task.adapt(model.set_params(**params))
 
-    def training_rows(self, rows: Ints) -> tuple[Floats, Ints, Ints]:
-        """The values, targets and groups of `rows`, and of extras made from those rows alone."""
+    def training_rows(self, rows: Ints) -> TrainingRows:
+        """`rows`, and then the extras that were made from those rows alone."""
         parts, targets, groups = [(self.values, rows)], [self.targets[rows]], [self.groups[rows]]
+        clips = [rows]
         for extras in self.extras:
             allowed = np.flatnonzero(np.isin(extras.parents, rows).all(axis=1))
             parts.append((extras.values, allowed))
             targets.append(extras.targets[allowed])
-            groups.append(self.groups[extras.parents[allowed, 0]])
+            groups.append(self.groups[parents := extras.parents[allowed, 0]])
+            # A mixture is a clip of its own.
+            clips.append(parents if extras.parents.shape[1] == 1 else len(self.values) + allowed)
         if self.is_standard_table:
             values = np.concatenate([table[own] for table, own in parts], dtype=float)
         else:
             values = gather(parts, self.scratch)
-        return values, np.concatenate(targets), np.concatenate(groups)
+        return TrainingRows(values, *map(np.concatenate, (targets, groups, clips)))
 
     def fit(
         self, rows: Ints, setting: Setting | None = None, unlabelled: Floats | None = None
@@ -120,7 +131,7 @@ class Trainer:
         from instbench.tasks.estimators.priors import choose_prior
 
         setting = setting or Setting({}, self.columns)
-        X, targets, groups = self.training_rows(rows)
+        X, targets, groups, clips = self.training_rows(rows)
         y, steps = self.task.labels(targets, self.classes), self._preparation(list(setting.columns))
         dtype = float if self.is_standard_table else np.float32
         preparation, model = make_pipeline(*steps), self.new_estimator(setting.params)
@@ -130,7 +141,7 @@ class Trainer:
                 if unlabelled is not None:
                     unlabelled = preparation.transform(np.asanyarray(unlabelled, dtype))
                 model.set_params(prior=choose_prior(self.recipe.prior, model, X, y, unlabelled))
-            fit_estimator(model, X, y, groups)
+            fit_estimator(model, X, y, groups=groups, clips=clips)
         pipeline = make_pipeline(*steps, model)
         return FittedModel(self.name, self.features, self.task, self.classes, pipeline, dtype)
 

@@ -8,9 +8,9 @@ from instbench.features.registry import BUILT_IN_FEATURES, TABLE
 
 # Processor milliseconds on a server of 2023: for each clip, and for each second of its audio.
 _READING = 0.3, 0.4
-_VARYING = 3, 0
+_VARYING = 2, 0
 _BY_NAME = {"mfcc": (0.2, 0.5), "peaks10": (0.2, 1.5), TABLE: (0, 0), "pretrained": (150, 30)}
-_OTHER_BUILT_IN = 5, 0
+_OTHER_BUILT_IN = 6, 0
 _PLUGIN = 10, 5
 _CLIPS_SAMPLED = 100
 # In processor seconds. A set whose own cost is listed is trusted with more.

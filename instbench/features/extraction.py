@@ -28,7 +28,8 @@ _FEWEST_CLIPS_FOR_PROCESSES = 100
 _MOST_SAMPLES_HELD = 2**22
 _SMALL_JOBS = 16
 
-_Varying = Callable[[Audio, str], tuple[Floats, int]]
+_Samples = tuple[Floats, int]
+_Varying = Callable[[Audio, str], _Samples]
 
 
 class Unreadable(InstbenchError):
@@ -139,12 +140,15 @@ def _run(sets: Sequence[Extractor], job: list[Request]) -> list[Outcome]:
     outcomes: list[Outcome] = []
     by_variation = defaultdict(list)
     for number, features in enumerate(sets):
-        by_variation[features.variation and features.variation.name].append(number)
+        variation = features.variation
+        opening = features.opening if variation and variation.for_training else None
+        by_variation[variation and variation.name, opening].append(number)
     decoded = ([each] for group in _by_recording(job) for each in _decoded(group))
     for batch in _gathered(decoded, max(each.batch_size for each in sets)):
-        for numbers in by_variation.values():
-            # Each variant is made once, for all the sets that want it.
-            varied = cache(partial(_varied, sets[numbers[0]].variation))
+        # Each opening and each variant is made once, for all that want it.
+        source = cache(_source)
+        for (_, opening), numbers in by_variation.items():
+            varied = cache(partial(_varied, sets[numbers[0]].variation, partial(source, opening)))
             for number in numbers:
                 wanting = [request for request in batch if number in request.sets]
                 outcomes += _outcomes(sets[number], number, wanting, varied)
@@ -183,11 +187,17 @@ def _rows(
     ]
 
 
-def _varied(variation: Variation | None, audio: Audio, clip_id: str) -> tuple[Floats, int]:
+def _source(opening: Callable[[Floats, int], _Samples] | None, audio: Audio) -> _Samples:
+    return opening(audio.samples, audio.rate) if opening else (audio.samples, audio.rate)
+
+
+def _varied(
+    variation: Variation | None, source: Callable[[Audio], _Samples], audio: Audio, clip_id: str
+) -> _Samples:
     if not variation:
-        return audio.samples, audio.rate
+        return source(audio)
     rng = np.random.default_rng(int(sha256(clip_id + variation.name), 16))
-    return variation.apply(audio.samples, audio.rate, rng)
+    return variation.apply(*source(audio), rng)
 
 
 def _if_finite(subject: str, row: Row) -> Row | InstbenchError:

@@ -22,6 +22,8 @@ class Variation:
 
     name: str
     apply: Callable[..., Any]
+    # If so, it needn't treat the clip as a file, and may start from a set's `opening`.
+    for_training: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Extractor:
     table: Callable[..., Any] | None = None
     # The sets that it joins, which the store takes one by one.
     parts: tuple["Extractor", ...] = ()
+    # From samples and rate, those of the part that decides the values. Varying that is quicker.
+    opening: Callable[[Floats, int], tuple[Floats, int]] | None = None
     ticket: str = field(default_factory=new_ticket, compare=False)
 
     @property

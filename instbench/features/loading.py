@@ -80,6 +80,7 @@ def built_in_extractor(name: str, module: ModuleType, params: Mapping[str, Any])
         loader=lambda: partial(clip_by_clip, module.features, features.params),
         runs_on="threads if few" if name in _RELEASE_THE_GIL else "processes",
         libraries=(),
+        opening=getattr(module, "opening", None),
     )
 
 

@@ -7,11 +7,13 @@ from instbench.workspace import Workspace
 JOINER = "+"
 TABLE = "table"
 
-# Each is a module of sets/ with a `features` function and a `VERSION`.
+# Each is a module of sets/ with a `features` function and a `VERSION`. One that hears only part of
+# a clip has an `opening` too.
 BUILT_IN_FEATURES = {
     "peaks10": "frequency, power and amplitude of the ten strongest spectral peaks",
     "mfcc": "mean and deviation of 20 MFCCs",
     "timbre": "onset-aligned spectra, decay and pitch-relative partials",
+    "acoustics": "timbre, with formants, breath, attacks, vibrato and modes",
     "bands": "band levels over time and the two strongest pitches, for pairs",
     "spectrogram": "two log-frequency spectrograms from the onset, for networks",
 }

@@ -14,7 +14,7 @@ Varied = tuple[Floats, int]
 
 def augmentation(number: int) -> Variation:
     """The `number`th random variant of each clip, for training."""
-    return Variation(f"augmentation {augment.VERSION}.{number}", _augmented)
+    return Variation(f"augmentation {augment.VERSION}.{number}", _augmented, for_training=True)
 
 
 def mp3(kbps: int) -> Variation:

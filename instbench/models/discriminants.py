@@ -1,16 +1,21 @@
 """Linear discriminants that distrust whatever differs between instruments of one class."""
 
-from itertools import combinations
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from instbench.arrays import Array, Floats
-from instbench.models.pairwise import pairwise_log_odds
+from instbench.arrays import Array, Floats, Ints
+from instbench.models.evidence import pairwise_log_odds
+
+# How much the differences between a clip and its variants count, beside those between clips.
+VARIANTS_WEIGHT = 0.8
+# Only a class's nearest rivals are worth a covariance of their own.
+RIVALS = 8
 
 
 class MostProbable(ClassifierMixin, BaseEstimator):
@@ -21,17 +26,47 @@ class MostProbable(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
 
-def group_means(rows: Floats, groups: Array) -> Floats:
-    return np.array([rows[groups == group].mean(axis=0) for group in np.unique(groups)])
+class Summary(NamedTuple):
+    """Of one class."""
+
+    centre: Floats
+    scatter: Floats
+    clips: int
+    groups: int
 
 
-def centre_and_scatter(rows: Floats, groups: Array, distrust: float) -> tuple[Floats, Floats]:
-    """A class's mean, with each group counting once, and its covariance, widened between groups."""
-    means = group_means(rows, groups)
-    centre = means.mean(axis=0)
-    within, between = rows - rows.mean(axis=0), means - centre
-    scatter = within.T @ within / len(rows)
-    return centre, scatter + distrust * between.T @ between / max(1, len(means) - 1)
+def group_means(rows: Floats, groups: Array) -> tuple[Floats, Ints]:
+    """Each group's mean, and each row's position among them."""
+    _, places, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    sums = np.add.reduceat(rows[places.argsort(kind="stable")], sizes.cumsum() - sizes)
+    return sums / sizes[:, np.newaxis].astype(sums.dtype), places
+
+
+def first_rows(clips: Array) -> Ints:
+    """For each row, the first one of its clip."""
+    _, firsts, places = np.unique(clips, return_index=True, return_inverse=True)
+    return firsts[places]
+
+
+def summarise(rows: Floats, groups: Array, clips: Array, distrust: float) -> Summary:
+    """Variants say in which directions a clip may move, but not where its class lies."""
+    firsts = first_rows(clips)
+    is_real = firsts == np.arange(len(rows))
+    real, moves = rows[is_real], rows[~is_real] - rows[firsts[~is_real]]
+    means, places = group_means(real, groups[is_real])
+    # Halfway between counting each clip and each group once.
+    shares = np.sqrt(np.bincount(places))
+    shares /= shares.sum()
+    centre = shares @ means
+    between = distrust * shares * len(means) / max(1, len(means) - 1)
+    spread = np.concatenate(
+        [
+            (real - centre) / np.sqrt(len(real)),
+            (means - centre) * np.sqrt(between)[:, np.newaxis],
+            moves * np.sqrt(VARIANTS_WEIGHT / max(1, len(moves))),
+        ]
+    )
+    return Summary(centre, spread.T @ spread, len(real), len(means))
 
 
 class GroupDiscriminants(MostProbable):
@@ -39,32 +74,52 @@ class GroupDiscriminants(MostProbable):
 
     A few groups stand for all the instruments of a class, so the next one may differ from them at
     least as much as they differ from each other. Adding `distrust` times the covariance of the
-    group means turns each boundary away from those directions. `ridge` is added to each variance.
+    group means turns each boundary away from those directions. `pooling` is the share of a pair's
+    covariance that comes from all classes, and `ridge` is added to each variance. A class that was
+    learnt from few groups looks further from a new one than it is, so its log-odds gain
+    `allowance` over their number.
     """
 
-    def __init__(self, distrust: float = 3.0, ridge: float = 0.005) -> None:
+    def __init__(
+        self, distrust: float = 0.7, ridge: float = 0.02, pooling: float = 0.4, allowance: float = 6
+    ) -> None:
         self.distrust = distrust
         self.ridge = ridge
+        self.pooling = pooling
+        self.allowance = allowance
 
-    def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
+    def fit(
+        self, X: Array, y: Array, groups: Array | None = None, clips: Array | None = None
+    ) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         groups = np.zeros(len(y)) if groups is None else np.asarray(groups)
-        self.classes_, sizes = np.unique(y, return_counts=True)
+        clips = np.arange(len(y)) if clips is None else np.asarray(clips)
+        self.classes_, labels = np.unique(y, return_inverse=True)
         classes = [
-            centre_and_scatter(X[y == label], groups[y == label], self.distrust)
-            for label in self.classes_
+            summarise(X[own], groups[own], clips[own], self.distrust)
+            for own in (labels == label for label in range(len(self.classes_)))
         ]
-        self.weights_ = np.zeros((len(classes), len(classes), X.shape[1]))
-        self.offsets_ = np.zeros((len(classes), len(classes)))
-        for i, j in combinations(range(len(classes)), 2):
-            (first, first_scatter), (second, second_scatter) = classes[i], classes[j]
-            scatter = (first_scatter + second_scatter) / 2 + self.ridge * np.eye(X.shape[1])
-            weights = np.linalg.solve(scatter, first - second)
-            self.weights_[i, j], self.weights_[j, i] = weights, -weights
-            offset = weights @ (first + second) / 2 - np.log(sizes[i] / sizes[j])
-            self.offsets_[i, j], self.offsets_[j, i] = -offset, offset
+        centres = np.array([each.centre for each in classes])
+        self.weights_ = self._weights(centres, [each.scatter for each in classes])
+        prior = np.array([np.log(each.clips) + self.allowance / each.groups for each in classes])
+        middles = (self.weights_ * (centres[:, np.newaxis] + centres)).sum(axis=2) / 2
+        self.offsets_ = prior[:, np.newaxis] - prior - middles
         return self
+
+    def _weights(self, centres: Floats, scatters: list[Floats]) -> Floats:
+        pooled, ridge = sum(scatters) / len(scatters), self.ridge * np.eye(centres.shape[1])
+        shared = np.linalg.solve(pooled + ridge, centres.T).T
+        weights = shared[:, np.newaxis] - shared
+        distances = (weights * (centres[:, np.newaxis] - centres)).sum(axis=2)
+        is_rival = distances.argsort(axis=1).argsort(axis=1) <= RIVALS
+        common = self.pooling * pooled + ridge
+        for i, j in np.argwhere(np.triu(is_rival | is_rival.T, 1)):
+            scatter = common + (1 - self.pooling) / 2 * (scatters[i] + scatters[j])
+            factor = cho_factor(scatter.T, overwrite_a=True, check_finite=False)
+            weights[i, j] = cho_solve(factor, centres[i] - centres[j], check_finite=False)
+            weights[j, i] = -weights[i, j]
+        return weights
 
     def predict_proba(self, X: Array) -> Floats:
         check_is_fitted(self)

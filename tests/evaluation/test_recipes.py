@@ -73,6 +73,7 @@ def test_training_takes_only_its_own_clips_variants(bench, notes):
     train, test = plan.dataset.split("cv")[0]
     seen = {tuple(row) for row in trainer.training_rows(train)[0]}
     assert len(seen) == 3 * len(train)
+    assert trainer.training_rows(train).clips.tolist() == 3 * train.tolist()
     for table in (trainer.values, *(extras.values for extras in trainer.extras)):
         assert not seen & {tuple(row) for row in table[test].astype(float)}
 

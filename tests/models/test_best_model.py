@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from instbench.models.blend import Blend, as_other_instruments
+from instbench.models.blend import Blend
 from instbench.models.discriminants import GroupDiscriminants
+from instbench.models.evidence import log_distances
 
 
 @parametrize_with_checks([Blend(), GroupDiscriminants()])
@@ -30,14 +32,29 @@ def test_groups_reveal_a_cue_that_belongs_to_the_studio():
     X, y, groups = studios([-2, 0, 0, 2], seed=0)
     unheard, truth, _ = studios([1, -1], seed=1)
     without_groups = GroupDiscriminants().fit(X, y).score(unheard, truth)
-    assert GroupDiscriminants().fit(X, y, groups).score(unheard, truth) > without_groups + 0.1
+    assert (
+        GroupDiscriminants(distrust=3).fit(X, y, groups).score(unheard, truth)
+        > without_groups + 0.1
+    )
 
 
-def test_rows_move_only_in_the_ways_that_groups_differ():
-    X, y, groups = studios([-2, 0, 0, 2], seed=0)
-    cue, colour = (as_other_instruments(X, y, groups, seed=0) - X).std(axis=0)
-    assert cue < 0.1
-    assert colour == pytest.approx(1.25**0.5, rel=0.1)
+def test_variants_discredit_a_cue_but_move_no_class():
+    X, y, _ = studios([-1, -1, 1, 1], seed=0)
+    varied, clips = np.r_[X, X + np.array([0, 5])], np.tile(np.arange(len(y)), 2)
+    model = GroupDiscriminants().fit(varied, np.tile(y, 2), clips=clips)
+    cue, colour = model.weights_[1, 0]
+    assert cue > 10 * colour > 0
+    midpoint = X.mean(axis=0, keepdims=True)
+    assert model.predict_proba(midpoint) == pytest.approx(0.5)
+
+
+def test_distances_are_to_each_classs_three_nearest_points(monkeypatch):
+    monkeypatch.setattr("instbench.models.evidence._DISTANCES_AT_ONCE", 50)
+    X, points = np.random.default_rng(0).normal(size=(2, 30, 4))
+    squares = cdist(X, points, "sqeuclidean")
+    expected = [np.sort(each)[:, :3].mean(axis=1) for each in np.split(squares, [2, 20], axis=1)]
+    found = log_distances(X, points, np.array([0, 2, 20]))
+    assert found == pytest.approx(np.log(expected).T)
 
 
 def test_blend_learns_a_boundary_that_no_line_draws():

@@ -85,7 +85,7 @@ def check_forest(dataset: Dataset, most_trees: int = 1000) -> ForestChecks:
     alone = [
         _out_of_bag(each.estimator, trainer.values[singles], 0, sizes) for each in singles_only
     ]
-    values, labels, _ = trainer.training_rows(train)
+    values, labels, *_ = trainer.training_rows(train)
     guesses = usual.answers(unlabelled).guesses
     score, twice = entry_score(dataset, guesses), entry_score(dataset, guesses[:, [0, 0]])
     return ForestChecks(

@@ -17,18 +17,21 @@ class OneAgainstRest(BaseEstimator):
     def __init__(self, classifier: Any) -> None:
         self.classifier = classifier
 
-    def fit(self, X: Array, Y: Array, groups: Ints | None = None) -> Self:
+    def fit(
+        self, X: Array, Y: Array, groups: Ints | None = None, clips: Ints | None = None
+    ) -> Self:
         X = validate_data(self, X, allow_nd=True)
-        self.classifiers_ = [self._fit_one(X, column, groups) for column in np.asarray(Y).T]
+        numbers = {"groups": groups, "clips": clips}
+        self.classifiers_ = [self._fit_one(X, column, numbers) for column in np.asarray(Y).T]
         return self
 
-    def _fit_one(self, X: Array, y: Array, groups: Ints | None) -> Any:
+    def _fit_one(self, X: Array, y: Array, numbers: dict[str, Ints | None]) -> Any:
         """A fitted classifier, or the one value that training has for the class."""
         observed = y >= 0
         if len(values := np.unique(y[observed])) < 2:
             return float(values.sum())
-        own_groups = None if groups is None else groups[observed]
-        return fit_estimator(clone(self.classifier), X[observed], y[observed], own_groups)
+        own = {name: each[observed] for name, each in numbers.items() if each is not None}
+        return fit_estimator(clone(self.classifier), X[observed], y[observed], **own)
 
     def predict_proba(self, X: Array) -> Floats:
         check_is_fitted(self)

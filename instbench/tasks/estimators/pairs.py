@@ -90,7 +90,7 @@ class TwoBestClasses(PairModel):
         rows, labels = np.nonzero(presence(targets, len(self.classes_)))
         own_groups = None if groups is None else groups[rows]
         y = self.classes_[labels]
-        self.classifier_ = fit_estimator(clone(self.classifier), X[rows], y, own_groups)
+        self.classifier_ = fit_estimator(clone(self.classifier), X[rows], y, groups=own_groups)
 
     def _scores(self, X: Array) -> Floats:
         return class_scores(self.classifier_, X) * self.shift_

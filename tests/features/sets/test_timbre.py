@@ -1,22 +1,13 @@
 import numpy as np
 import pytest
+from tones import RATE, pluck
 
 from instbench.audio import resample, through_mp3
-from instbench.features.augment import CHANGES, augment, retune, sweep
+from instbench.features.augment import augment
+from instbench.features.sets import acoustics
 from instbench.features.sets.timbre import features
 
-RATE = 44_100
 NOISE = np.random.default_rng(0).normal(0, 0.1, 96_000).astype(np.float32)
-
-
-def pluck(pitch=196.0, stiffness=1e-4, db_per_second=20.0, point=0.13, seconds=2.0):
-    """An ideal stiff string, plucked at `point` of its length."""
-    time = np.arange(int(seconds * RATE)) / RATE
-    wave = np.zeros_like(time)
-    for k in range(1, 25):
-        if (hertz := k * pitch * np.sqrt(1 + stiffness * k**2)) < 10_000:
-            wave += np.sin(np.pi * k * point) / k * np.sin(2 * np.pi * hertz * time)
-    return (0.3 * wave * 10 ** (-db_per_second * time / 20)).astype(np.float32)
 
 
 def vector(samples, rate=RATE):
@@ -90,44 +81,11 @@ def test_mp3_barely_moves_most_columns():
     [NOISE[:0], NOISE[:1], NOISE[:80], NOISE * 0, NOISE * 0 + 1, NOISE * 1e-30, NOISE * 1e30],
     ids=["empty", "one sample", "a click", "silence", "constant", "faint", "huge"],
 )
-def test_odd_clips_and_their_variants_give_the_same_finite_columns(samples, rate):
+@pytest.mark.parametrize("features", [features, acoustics.features], ids=["timbre", "acoustics"])
+def test_odd_clips_and_their_variants_give_the_same_finite_columns(features, samples, rate):
     columns = list(features(pluck(), RATE))
     variants = [augment(samples, rate, np.random.default_rng(seed)) for seed in range(6)]
     for clip in [samples, *variants]:
         values = features(clip, rate)
         assert list(values) == columns
         assert np.isfinite(list(values.values())).all()
-
-
-def test_a_variant_depends_only_on_its_seed():
-    note = pluck()
-    first, again, other = (augment(note, RATE, np.random.default_rng(s)) for s in (1, 1, 2))
-    assert first.dtype == np.float32
-    assert np.array_equal(first, again)
-    assert not np.array_equal(first, other)
-    assert np.array_equal(note, pluck())
-
-
-def test_variants_keep_the_register_even_after_a_long_silence():
-    late = np.pad(pluck(db_per_second=10), (5 * RATE, 0))
-    pitches = [
-        features(augment(late, RATE, np.random.default_rng(seed)), RATE)["pitch"]
-        for seed in range(20)
-    ]
-    semitones = 12 * (np.array(pitches) - np.log2(196))
-    assert 1 < np.abs(semitones).max() < 2.3
-
-
-@pytest.mark.parametrize("change", [step for step, _ in CHANGES if step not in (retune, sweep)])
-def test_each_other_change_alters_the_sound_but_not_the_pitch(change):
-    changed = features(change(pluck(), RATE, np.random.default_rng(0)), RATE)
-    assert 2 ** changed["pitch"] == pytest.approx(196, rel=0.01)
-    assert np.abs(list(changed.values()) - vector(pluck())).max() > 0.5
-
-
-def test_only_short_sounds_are_swept():
-    time = np.arange(RATE) / RATE
-    drum = np.sin(2 * np.pi * 80 * time) * np.exp(-time / 0.05)
-    swept = features(sweep(drum, RATE, np.random.default_rng(0)), RATE)
-    assert swept["attack_power_centre"] > features(drum, RATE)["attack_power_centre"] + 0.2
-    assert np.array_equal(sweep(pluck(), RATE, np.random.default_rng(0)), pluck())

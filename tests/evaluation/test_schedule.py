@@ -108,9 +108,9 @@ def test_a_set_that_fails_in_a_shared_pass_stops_only_its_own_recipe(bench, read
 def test_joined_sets_share_each_decode_and_each_variant(bench, reads, monkeypatch):
     made, vary = Counter(), extraction._varied
 
-    def counted(variation, audio, clip_id):
+    def counted(variation, source, audio, clip_id):
         made[variation and variation.name, clip_id] += 1
-        return vary(variation, audio, clip_id)
+        return vary(variation, source, audio, clip_id)
 
     def variants(name, features):
         plan = Plan.named(

@@ -17,7 +17,7 @@ import instbench
 from instbench import Dataset
 from instbench.arrays import Array, Floats, Ints
 from instbench.parallel import parallel_map
-from instbench.recognition.default import ARRAYS, DefaultModel, Opinions, Weights
+from instbench.recognition.default import ARRAYS, DefaultModel, Weights
 from instbench.text_tables import Table, percent
 
 SEQUENCES_IN_A_FOLD = 12
@@ -35,8 +35,8 @@ class Fold(NamedTuple):
 
 
 def fit_fold(examples: Examples, tests: list[Ints], number: int) -> Fold:
-    train = ~np.isin(np.arange(len(examples.targets)), tests[number])
-    strange = examples.targets % len(tests) == number
+    clips = np.arange(sum(map(len, tests)))
+    train, strange = ~np.isin(clips, tests[number]), examples.targets[clips] % len(tests) == number
     kinds = np.arange(len(KIND_NAMES)) % len(tests) != number
     return Fold(
         tests[number],
@@ -48,14 +48,11 @@ def fit_fold(examples: Examples, tests: list[Ints], number: int) -> Fold:
 
 
 def calibration(examples: Examples, folds: list[Fold]) -> dict[str, Floats]:
-    def joined(opinions: list[Opinions]) -> Opinions:
-        return Opinions(*map(np.concatenate, zip(*opinions, strict=True)))
-
     known, other = examples.known.values, examples.other.values
-    unheard = joined([fold.full.opinions(known[fold.test]) for fold in folds])
+    unheard = [(fold.full, fold.full.opinions(known[fold.test])) for fold in folds]
     pooling = fit_pooling(unheard, np.concatenate([examples.targets[fold.test] for fold in folds]))
-    classes = joined([fold.lacking.opinions(known[fold.strange_clips]) for fold in folds])
-    sounds = joined([fold.lacking.opinions(other[fold.strange_sounds]) for fold in folds])
+    classes = [(fold.lacking, fold.lacking.opinions(known[fold.strange_clips])) for fold in folds]
+    sounds = [(fold.lacking, fold.lacking.opinions(other[fold.strange_sounds])) for fold in folds]
     return {"pooling": pooling, "doubting": fit_doubting(pooling, unheard, classes, sounds)}
 
 
@@ -88,7 +85,7 @@ def measure_fold(dataset: Dataset, examples: Examples, folds: list[Fold], number
 
 
 def clip_figures(dataset: Dataset, examples: Examples, answers: list) -> list[Table]:
-    truth, true_families = dataset.labels, examples.families[examples.targets]
+    truth, true_families = dataset.labels, examples.families[dataset.targets[:, 0]]
     labels, families, tops = np.array(
         [(each.label, each.family, max(each.scores, key=each.scores.get)) for each in answers]
     ).T
@@ -134,7 +131,8 @@ def main() -> None:
     numbers = range(len(tests))
     folds = list(parallel_map(partial(fit_fold, examples, tests), numbers, "processes"))
     weights = fit_parts(examples, np.ones(len(dataset), bool), np.ones(len(KIND_NAMES), bool))
-    np.savez(ARRAYS, **weights._replace(**calibration(examples, folds))._asdict())
+    weights = weights._replace(**calibration(examples, folds))
+    np.savez(ARRAYS, **weights._replace(points=weights.points.astype(np.float16))._asdict())
     print(f"Wrote {ARRAYS}.", flush=True)
     found = parallel_map(partial(measure_fold, dataset, examples, folds), numbers, "processes")
     for table in figures(dataset, examples, list(found)):

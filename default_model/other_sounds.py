@@ -5,7 +5,7 @@ import scipy
 from numpy.random import Generator
 
 from instbench.arrays import Floats
-from instbench.features.augment import add_room
+from instbench.features.augment import add_room, retune_and_filter
 
 RATE = 22_050
 SAMPLES = 2 * RATE
@@ -128,13 +128,19 @@ def whistle(rng: Generator) -> Floats:
 
 
 def noise(rng: Generator) -> Floats:
-    """Static, rain, wind, surf, thunder or breath."""
+    """Rain, wind, surf, thunder or breath."""
     signal = sum(
         hiss(rng, rng.integers(4))
         * np.exp(between(rng, 0.02, 1) * wander(rng, between(rng, 0.5, 20)))
         for _ in range(rng.integers(1, 3))
     )
     return signal * (bursts(rng, between(rng, 0.4, 1.5), 0.4) if rng.random() < 0.3 else 1)
+
+
+def static(rng: Generator) -> Floats:
+    """Steady noise, from brown through pink and white to blue."""
+    hertz = np.fft.rfftfreq(SAMPLES, 1 / RATE) + 1
+    return np.fft.irfft(np.fft.rfft(rng.normal(size=SAMPLES)) * hertz ** rng.uniform(-1, 0.6))
 
 
 def motor(rng: Generator) -> Floats:
@@ -198,12 +204,12 @@ def in_a_place(signal: Floats, rng: Generator) -> Floats:
     """Perhaps in a room, and over a background."""
     signal = unit(signal)
     if rng.random() < 0.5:
-        signal = add_room(signal, RATE, rng)
+        signal = retune_and_filter(signal, RATE, 0, [add_room], rng)
     if rng.random() < 0.6:
         signal = signal + between(rng, 0.003, 0.2) * hiss(rng)
     return signal.astype(np.float32)
 
 
 # Each as often as it is listed.
-SYNTHETIC = (speech, speech, speech, cry, cry, whistle, noise, motor, hum, beep, clatter, clatter)
+SYNTHETIC = (*[speech] * 3, cry, cry, whistle, noise, static, motor, hum, beep, clatter, clatter)
 FROM_RECORDINGS = (warped, warped, scattered)

@@ -7,15 +7,34 @@ ROOT is where the Debian packages that docs/predict.md lists are installed or un
 
 import re
 import sys
+import tempfile
 from pathlib import Path
+
+from soundfont import GUITARS, ORCHESTRAL, write_notes
 
 import instbench
 from instbench.audio import AUDIO_SUFFIXES
 from instbench.text_tables import Table, percent
 
 UNKNOWN = {"unknown"}
+KITS = {
+    "recorded kits": "GMRockKit|BJA_Pacific|Colombo[^/]*|Forzee[^/]*|Millo[^/]*",
+    "electronic kits": "TR808[^/]*|ElectricEmpireKit|HardElectro1|VariBreaks|Audiophob",
+}
+DRUMS = {
+    "kick|bass ?dr|bd": "bass_drum",
+    "snare|(?<=/)sn": "snare_drum",
+    "(?<!s)tom(?!ach)": "tenor_drum",
+    "hat|hh": "hihat",
+    "ride|crash|splash|cymb|china": "cymbal",
+    "clap": "clap",
+}
 # Each set's files, by patterns of their paths, and the labels or families that are right for them.
 SETS = {
+    **{
+        f"FluidR3's {name}": {f"/notes/{label}-": {label} for label in labels}
+        for name, labels in (("orchestral notes", ORCHESTRAL), ("guitars and basses", GUITARS))
+    },
     "NSynth's acoustic brass, reeds, flutes and strings, by family": {
         "brass_acoustic": {"brass"},
         "(reed|flute)_acoustic": {"woodwind"},
@@ -28,14 +47,11 @@ SETS = {
     },
     "NSynth's organs and synthesisers": {r"organ_electronic|_synthetic_\d": UNKNOWN},
     **{
-        f"Hydrogen's {kit}": {
-            f"{kit}/.*Kick": {"bass_drum"},
-            f"{kit}/.*Snare": {"snare_drum"},
-            f"{kit}/.*Tom": {"tenor_drum"},
-            f"{kit}/.*Hat": {"hihat"},
-            f"{kit}/.*(Ride|Crash|Splash|Cymbal)": {"cymbal"},
+        f"Hydrogen's {name}": {
+            f"(?i)/({kits})/[^/]*({drum})(?![^/]*(rim|stick|bell))": {label}
+            for drum, label in DRUMS.items()
         }
-        for kit in ("GMRockKit", "TR808EmulationKit")
+        for name, kits in KITS.items()
     },
     "Telephone speech (Asterisk's digits)": {r"asterisk/sounds/.*/digits/": UNKNOWN},
     "Spoken words (Tux Paint, ALSA)": {"stamps/symbols/math/[^/]*$|alsa/[FRS]": UNKNOWN},
@@ -45,11 +61,12 @@ SETS = {
 }
 
 
-def main(notes: str, root: str) -> None:
+def main(notes: str, root: str, scratch: str) -> None:
+    write_notes(Path(root, "usr/share/sounds/sf2/FluidR3_GM.sf2"), Path(scratch))
     shared = [
         Path(root, "usr/share", name) for name in ("hydrogen", "asterisk", "tuxpaint", "sounds")
     ]
-    found = (path for folder in (Path(notes), *shared) for path in folder.rglob("*"))
+    found = (path for folder in (Path(notes), Path(scratch), *shared) for path in folder.rglob("*"))
     # Tux Paint also says each picture's name, in many languages.
     files = sorted(str(p) for p in found if p.suffix in AUDIO_SUFFIXES and "_desc" not in p.name)
     rows = []
@@ -65,4 +82,5 @@ def main(notes: str, root: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with tempfile.TemporaryDirectory() as temporary:
+        main(*sys.argv[1:], temporary)

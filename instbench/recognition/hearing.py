@@ -159,10 +159,10 @@ def _main_note(sounds: Sounds, window: Span) -> Span:
 def _trimmed(sounds: Sounds, parts: Sequence[Span], clips: Iterable[Audio]) -> Iterator[Audio]:
     touching = {note.start for last, note in pairwise(sounds.notes) if last.end >= note.start}
     for part, clip in zip(parts, clips, strict=True):
-        yield _from_its_attack(clip) if part.start in touching else clip
+        yield from_its_attack(clip) if part.start in touching else clip
 
 
-def _from_its_attack(clip: Audio) -> Audio:
+def from_its_attack(clip: Audio) -> Audio:
     """Without the end of the note before, which features would take for this one's attack."""
     size = max(1, round(_TROUGH_SECONDS * clip.rate))
     head = np.diff(clip.samples[: _TROUGHS * size + 1]).astype(float)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from instbench.arrays import Floats, Ints
-from instbench.numerics import fast_length
+from instbench.numerics import fast_length, spectrum_of
 
 STEP_SECONDS = 0.01
 FRAME_STEPS = 4
@@ -26,7 +26,7 @@ MEMORY, LAG = 12, 4
 # A rise of this much (4 dB) out of a dip is new too, as when a note is repeated.
 RETURN = 1.25
 # The share that makes a note, and how many times the usual share of the steps around is added.
-NEW_SHARE, RESTLESSNESS, AROUND = 0.06, 4, 41
+NEW_SHARE, RESTLESSNESS, AROUND = 0.055, 3, 41
 SHORTEST_STEPS = 9
 # A bow or a breath takes this long to settle into its note.
 ATTACK_STEPS = 18
@@ -108,7 +108,7 @@ class NoteFinder:
         frames = sliding_window_view(signal, size)[:: self._step]
         self._waiting = signal[len(frames) * self._step :]
         window, length, edges = _analysis(size, self._rate)
-        spectra = np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * window, length)
+        spectra = spectrum_of((frames - frames.mean(axis=1, keepdims=True)) * window, length)
         bins = np.pad(np.abs(spectra[:, : edges[-1]]) ** 2, ((0, 0), (0, 1)))
         power = np.add.reduceat(bins, edges[:-1], axis=1)
         # The fourth root lets weak bands count.

@@ -9,7 +9,8 @@ import soundfile
 from support import REPOSITORY, SHARED, needs_shared
 
 import instbench
-from instbench.features.extraction import Request, extract
+from instbench.features.store import feature_table
+from instbench.models.evidence import squashed
 from instbench.recognition.default import ARRAYS, EAR
 
 RATE = 22_050
@@ -23,7 +24,7 @@ def examples(monkeypatch):
 
 
 def test_it_is_small_and_was_fitted_on_todays_features():
-    assert ARRAYS.stat().st_size < 3e6
+    assert ARRAYS.stat().st_size < 6e6
     fingerprints = instbench.load_model().weights.fingerprints.tolist()
     assert fingerprints == [each.fingerprint for each in EAR.features], "run default_model/make.py"
 
@@ -59,24 +60,18 @@ def test_another_publishers_bass_is_named_with_its_family(bench):
         assert sum(each["scores"].values()) == pytest.approx(1)
 
 
-@needs_shared
-def test_one_instruments_arrays_are_what_the_audio_gives(bench, examples):
-    (bench.cache / "audio").mkdir(parents=True)
-    dataset, weights = instbench.open_dataset("studio32"), instbench.load_model().weights
-    keys = np.column_stack([dataset.targets, dataset.group_numbers[:, 0]])
-    _, instruments, sizes = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
-    values = []
-    for row in np.flatnonzero(instruments == sizes.argmin()):
-        clip = dataset.clips[row]
-        copy = bench.cache / "audio" / "studio32" / dataset.paths[row]
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.symlink_to(SHARED / "studio32" / "clips" / dataset.paths[row])
-        for sets in zip(*map(examples.with_variants, EAR.features), strict=True):
-            [outcomes] = extract(sets, [Request(clip.id, clip.name, copy, (0, 1))])
-            values.append(np.concatenate([each.row.values for each in outcomes]))
-        values += examples.played(dataset, int(row))[0]
-    mean = (np.mean(values, axis=0) - weights.centre) / weights.scale @ weights.whitening
-    assert mean == pytest.approx(weights.instruments[sizes.argmin()], abs=0.02)
+def test_its_neighbours_are_the_published_features(bench):
+    weights, dataset = instbench.load_model().weights, instbench.open_dataset("studio32")
+    values = feature_table(dataset, EAR.features[0]).values
+    in_order = values[dataset.targets[:, 0].argsort(kind="stable")]
+    expected = squashed((in_order - weights.centre) / weights.scale) @ weights.whitening
+    assert np.abs(weights.points[: len(dataset)] - expected).max() < 0.01
+
+
+def test_it_names_drum_machines_that_it_has_not_heard(examples):
+    rng, model = np.random.default_rng(99), instbench.load_model()
+    drums = examples.DRUMS * 3
+    assert sum(model.predict(drum(rng), RATE).label == drum.__name__ for drum in drums) >= 16
 
 
 def test_the_other_sounds_are_those_that_it_learnt(examples):

@@ -16,9 +16,14 @@ from instbench.features.store import PUBLISHED, feature_table
 
 UPDATE = runpy.run_path(str(REPOSITORY / "leaderboard/update.py"))
 REFERENCES = UPDATE["REFERENCES"]
-# Their features aren't published, and take minutes. See test_neural_references.py and .ci/.
+# Their features aren't published. See test_neural_references.py and test_slow_figures.py.
 NEED_AUDIO = {("studio32", "best"), *((d, n) for d in REFERENCES for n in UPDATE["_NEURAL"])}
-QUICK = [(d, name) for d in REFERENCES for name in REFERENCES[d] if (d, name) not in NEED_AUDIO]
+NEED_NO_AUDIO = [
+    pytest.param(dataset, name, marks=[pytest.mark.slow] * name.endswith(("forward", "backward")))
+    for dataset in REFERENCES
+    for name in REFERENCES[dataset]
+    if (dataset, name) not in NEED_AUDIO
+]
 
 
 @needs_shared
@@ -50,7 +55,7 @@ def test_every_reference_result_is_there_and_current(bench, name):
     assert not any(each.outdated for each in stored)
 
 
-@pytest.mark.parametrize(("dataset", "name"), QUICK)
+@pytest.mark.parametrize(("dataset", "name"), NEED_NO_AUDIO)
 def test_the_reference_results_recompute(bench, dataset, name):
     """Quick recipes on rock8 in full, and the rest on one fold."""
     plan = Plan.named(instbench.open_dataset(dataset), name)

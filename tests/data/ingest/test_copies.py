@@ -227,6 +227,7 @@ def test_real_gain_copies():
 
 
 @needs_shared
+@pytest.mark.slow
 def test_repeated_takes_in_rock8_do_not_pair():
     paths = sorted((SHARED / "rock8/clips").glob("*/*"))
     assert len(paths) == 1455

@@ -4,9 +4,15 @@ from collections.abc import Sequence
 
 from corpora import Corpora
 from jobs import BUILD
-from timing import workspace
+from timing import Place, Timing, quickest, workspace
 
 from instbench.text_tables import Table
+
+
+def _timed(place: Place, command: str) -> Timing:
+    """Jobs that only read the audio run twice, so that both sizes find it in the page cache."""
+    only_reads = command.startswith("verify") or "--with-audio" in command
+    return quickest([place.instbench(command) for _ in range(2 if only_reads else 1)])
 
 
 def scale(corpora: Corpora, sizes: Sequence[int]) -> Table:
@@ -26,7 +32,7 @@ def scale(corpora: Corpora, sizes: Sequence[int]) -> Table:
     columns = []
     for size in sizes:
         with workspace(corpora.folder, corpora.tones(size)) as place:
-            columns.append([place.instbench(command) for command in jobs.values()])
+            columns.append([_timed(place, command) for command in jobs.values()])
     rows = [
         [job, *timings, f"{timings[-1].seconds / timings[0].seconds:.1f}x"]
         for job, *timings in zip(jobs, *columns, strict=True)

@@ -16,8 +16,9 @@ PASSES = 14
 # The prior odds of a drum machine. Higher ones take recorded shakers for its hi-hats.
 MACHINE_ODDS = 0.15
 # Of clips from unheard instruments of known classes, the share that is called unknown. Other
-# publishers' recordings lose more, so it is half of the 5% that is allowed.
-LOST = 0.025
+# publishers' recordings lose more, so it is half of the 5% that is allowed. The gate alone may lose
+# a little more.
+LOST, LOST_TO_THE_GATE = 0.025, 0.005
 
 
 def fit_parts(examples: Examples, clips: Array, kinds: Array) -> Weights:
@@ -47,6 +48,7 @@ def fit_parts(examples: Examples, clips: Array, kinds: Array) -> Weights:
         *fit_gate(X, others, 0.6 * differences_between_instruments(X, y, groups)),
         pooling=np.zeros(0),
         doubting=np.zeros(0),
+        gate_limit=np.zeros(0),
     )
 
 
@@ -87,6 +89,10 @@ def fit_pooling(unheard: list[Trial], targets: Ints) -> Floats:
         return -np.log(np.concatenate(scores)[np.arange(len(targets)), targets]).mean()
 
     return np.exp(minimize(loss, np.log([0.5, 3, 0.3]), bounds=[(-6, 4)] * 3).x)
+
+
+def fit_gate_limit(unheard: list[Trial]) -> Floats:
+    return np.quantile(np.concatenate([each.other for _, each in unheard]), 1 - LOST_TO_THE_GATE)
 
 
 def fit_doubting(pooling: Floats, unheard: list[Trial], *strangers: list[Trial]) -> Floats:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from examples import KIND_NAMES, Examples, gather
-from fitting import fit_doubting, fit_parts, fit_pooling
+from fitting import fit_doubting, fit_gate_limit, fit_parts, fit_pooling
 from other_sounds import RATE
 from sequences import STYLES, assemble, matches
 
@@ -53,7 +53,11 @@ def calibration(examples: Examples, folds: list[Fold]) -> dict[str, Floats]:
     pooling = fit_pooling(unheard, np.concatenate([examples.targets[fold.test] for fold in folds]))
     classes = [(fold.lacking, fold.lacking.opinions(known[fold.strange_clips])) for fold in folds]
     sounds = [(fold.lacking, fold.lacking.opinions(other[fold.strange_sounds])) for fold in folds]
-    return {"pooling": pooling, "doubting": fit_doubting(pooling, unheard, classes, sounds)}
+    return {
+        "pooling": pooling,
+        "doubting": fit_doubting(pooling, unheard, classes, sounds),
+        "gate_limit": fit_gate_limit(unheard),
+    }
 
 
 def calibration_error(scores: Floats, right: Array) -> float:

@@ -155,8 +155,11 @@ def motor(rng: Generator) -> Floats:
 
 
 def hum(rng: Generator) -> Floats:
-    mains = np.full(SAMPLES, rng.choice([50.0, 60.0, 100.0, 120.0]))
-    return coloured(pulses(mains), rng, 6) + between(rng, 0.003, 0.5) * hiss(rng)
+    """From the mains: a pure tone, or a buzz."""
+    hertz = rng.choice([50.0, 60.0, 100.0, 120.0])
+    buzz = coloured(pulses(np.full(SAMPLES, hertz)), rng, 6) + between(rng, 0.003, 0.5) * hiss(rng)
+    tone = np.sin(2 * np.pi * (hertz * TIME + rng.random()))
+    return tone + between(rng, 1e-4, 0.1) * buzz if rng.random() < 0.5 else buzz
 
 
 def beep(rng: Generator) -> Floats:

@@ -4,13 +4,11 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from instbench.arrays import Floats
 from instbench.audio.backends import read_whole
 from instbench.audio.checks import CLIP
 from instbench.audio.containers import Container
-from instbench.audio.levels import CANCELLED, Levels, find_sole_channel, mix_down
+from instbench.audio.levels import usable_mono
 
 # Below this rate, sound that tells instruments apart is missing.
 LOW_RATE = 16_000
@@ -37,14 +35,8 @@ def read_file(path: Path | str) -> bytes:
 def decode(data: bytes) -> Audio:
     """Decode a whole file, or raise an AudioError that says what is wrong with it."""
     whole, container = read_whole(data)
-    levels = Levels()
-    levels.add(whole.values)
+    samples, sole_channel, levels = usable_mono(whole)
     channels = whole.values.shape[1]
-    samples, sole_channel = mix_down(whole.values), None
-    if channels > 1 and np.ptp(samples) <= CANCELLED * (levels.highest - levels.lowest):
-        sole_channel = find_sole_channel([whole])
-        samples = mix_down(whole.values, sole_channel)
-    levels.check_usable(is_constant=sole_channel is not None and not np.ptp(samples))
     warnings = list_warnings(container, whole.rate, sole_channel)
     return Audio(
         samples, whole.rate, channels, container.format, warnings, levels.peak, levels.clipped

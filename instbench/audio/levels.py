@@ -95,3 +95,17 @@ def find_sole_channel(blocks: Iterable[Block]) -> int | None:
         if not mixed <= CANCELLED * 2 * block.ceiling:
             return None
     return int(np.argmax(ranges)) if mixed <= CANCELLED * max(ranges) else None
+
+
+def usable_mono(whole: Block) -> tuple[Floats, int | None, Levels]:
+    """The samples, the one channel that gave them if the mix cancels, and what they show."""
+    levels = Levels()
+    levels.add(whole.values)
+    samples, sole_channel = mix_down(whole.values), None
+    if whole.values.shape[1] > 1 and np.ptp(samples) <= CANCELLED * (
+        levels.highest - levels.lowest
+    ):
+        sole_channel = find_sole_channel([whole])
+        samples = mix_down(whole.values, sole_channel)
+    levels.check_usable(is_constant=sole_channel is not None and not np.ptp(samples))
+    return samples, sole_channel, levels

@@ -49,9 +49,11 @@ class Weights(NamedTuple):
     # Each layer of the gate has its biases in its last row.
     gate_hidden: Floats
     gate_output: Floats
-    # These two are fitted on instruments that the rest had not heard.
+    # These are fitted on instruments that the rest had not heard.
     pooling: Floats
     doubting: Floats
+    # Past these log-odds, the gate alone makes a sound unknown.
+    gate_limit: Floats
 
     def opinions(self, values: Floats) -> Opinions:
         X = squashed((values - self.centre) / self.scale)
@@ -75,6 +77,10 @@ class Weights(NamedTuple):
         top, nearest = self.scores(opinions).max(axis=1), opinions.distances.min(axis=1)
         return np.column_stack([opinions.other, nearest, np.log(top), np.ones(len(top))])
 
+    def doubt(self, opinions: Opinions) -> Floats:
+        weighed = self.signs_of_doubt(opinions) @ self.doubting
+        return (1 + np.tanh(np.maximum(weighed, opinions.other - self.gate_limit) / 2)) / 2
+
 
 @dataclass(frozen=True)
 class DefaultModel(Recogniser):
@@ -88,9 +94,8 @@ class DefaultModel(Recogniser):
 
     def judge(self, tables: Sequence[Floats]) -> Verdicts:
         opinions = self.weights.opinions(np.hstack(tables))
-        scores, signs = self.weights.scores(opinions), self.weights.signs_of_doubt(opinions)
-        doubt = (1 + np.tanh(signs @ self.weights.doubting / 2)) / 2
-        return Verdicts(scores, self.task.decide(scores), doubt)
+        scores = self.weights.scores(opinions)
+        return Verdicts(scores, self.task.decide(scores), self.weights.doubt(opinions))
 
 
 def default_model() -> DefaultModel:

@@ -34,6 +34,8 @@ ATTACK_STEPS = 18
 LEAD_IN_STEPS = 25
 # Ratios of power.
 MUCH_LOUDER, INAUDIBLE, DIP, SILENT = 10**1.2, 10**4.5, 4, 1e-6
+# A recording's background is what stays near its quietest tenth, and far below its loudest.
+NEAR_THE_FLOOR, FAR_LOUDER = 5, 100
 # Up to this many faint sounds around one loud note are handling noises.
 MOST_NOISES = 3
 BLOCK_SAMPLES = 2**17
@@ -54,6 +56,8 @@ class Sounds:
     # At each step, as a share of the greatest.
     power: Floats
     step_seconds: float
+    # The power that silence or steady background noise stays under.
+    floor: float
 
     @staticmethod
     def of(samples: Floats, rate: int) -> "Sounds":
@@ -74,7 +78,7 @@ class Sounds:
     def is_audible(self, span: Span) -> bool:
         # The frames at each end reach into the neighbours.
         power = self._during(span)
-        return bool(power[min(2, len(power) // 3) :][: max(1, len(power) - 4)].max() > SILENT)
+        return bool(power[min(2, len(power) // 3) :][: max(1, len(power) - 4)].max() > self.floor)
 
     def loudness(self, span: Span) -> float:
         """Summed over its time. It doubles with each 10 dB, as it does to a listener."""
@@ -127,7 +131,8 @@ class NoteFinder:
         self._measure(np.full(FRAME_STEPS * self._step, self._waiting[-1]))
         power = np.concatenate(self._power).astype(float)
         power /= power.max() or 1.0
-        starts = _without_noises(_onsets(np.concatenate(self._new), power), power)
+        floor = _floor(power)
+        starts = _without_noises(_onsets(np.concatenate(self._new), power, floor), power)
         step, seconds = self._step / self._rate, self.samples / self._rate
         notes = []
         for start, stop in pairwise([*starts, len(power) + DELAY_STEPS]):
@@ -136,7 +141,7 @@ class NoteFinder:
             first, last = max(start - DELAY_STEPS, 0), min(end, stop - DELAY_STEPS)
             if first * step < seconds - step:
                 notes.append(Span(first * step, min(last * step, seconds)))
-        return Sounds(notes or [Span(0, seconds)], seconds, power, step)
+        return Sounds(notes or [Span(0, seconds)], seconds, power, step, floor)
 
 
 @cache
@@ -146,7 +151,13 @@ def _analysis(size: int, rate: int) -> tuple[Floats, int, Ints]:
     return (np.hanning(size) / size).astype(np.float32), length, edges
 
 
-def _onsets(new: Floats, power: Floats) -> list[int]:
+def _floor(power: Floats) -> float:
+    heard = np.sort(power[power > SILENT / FAR_LOUDER])
+    usual = heard[len(heard) // 10] if len(heard) else 0
+    return float(np.clip(NEAR_THE_FLOOR * usual, SILENT, 1 / FAR_LOUDER))
+
+
+def _onsets(new: Floats, power: Floats, floor: float) -> list[int]:
     # A sound that is cut off spreads over the spectrum too, but nothing follows it.
     ahead = np.pad(power, (0, 4))[4:]
     earlier = np.pad(power, (LAG + 1, 0))[: len(power)]
@@ -155,7 +166,14 @@ def _onsets(new: Floats, power: Floats) -> list[int]:
     usual = np.concatenate([np.sort(block)[:, AROUND // 2].copy() for block in blocks])
     rising = (new >= NEW_SHARE + RESTLESSNESS * usual) & (ahead * 100 >= earlier)
     rising &= np.maximum(power, ahead) * INAUDIBLE >= power.max()
-    return np.flatnonzero(rising & ~np.r_[False, rising[:-1]]).tolist() or [0]
+    onsets = np.flatnonzero(rising & ~np.r_[False, rising[:-1]]).tolist()
+    # Background noise starts with the recording, and again when a note is cut off. The frames at
+    # each end of its stretch reach into the notes.
+    return [
+        start
+        for start, stop in pairwise([*onsets, len(power)])
+        if ahead[start : max(start + 1, stop - 2 * FRAME_STEPS)].max() > floor
+    ] or [0]
 
 
 def _without_noises(onsets: list[int], power: Floats) -> list[int]:

@@ -1,5 +1,6 @@
 """A model that names recordings: each sound in them, and the whole."""
 
+import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,8 +15,9 @@ from numpy.typing import ArrayLike
 
 from instbench.arrays import Floats, Ints
 from instbench.audio import AudioError
+from instbench.audio.backends import Block
 from instbench.audio.checks import RECORDING
-from instbench.audio.levels import Levels, mix_down
+from instbench.audio.levels import usable_mono
 from instbench.errors import InstbenchError
 from instbench.progress import log
 from instbench.recognition.answers import UNKNOWN, Answer, Predictions, Segment
@@ -178,7 +180,4 @@ def _mono(samples: ArrayLike, rate: int) -> Floats:
     if values.shape[1] > _MOST_CHANNELS:
         raise AudioError(f"an array of the shape {values.shape} is not one recording's channels")
     RECORDING.check_decoded_size(len(values), values.shape[1], rate)
-    mono, levels = mix_down(values), Levels()
-    levels.add(mono[:, np.newaxis])
-    levels.check_usable(is_constant=False)
-    return mono
+    return usable_mono(Block(values, 0, int(rate), math.inf))[0]

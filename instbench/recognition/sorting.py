@@ -68,7 +68,10 @@ def _placed(source: Path, target: Path, copy: bool) -> bool:
             return True
         target.touch(exist_ok=False)
     except FileExistsError:
-        return target.is_file() and (target.samefile(source) or filecmp.cmp(source, target, False))
+        # A link is no copy: its audio goes when the original does.
+        if not target.is_file() or (copy and target.is_symlink()):
+            return False
+        return target.samefile(source) or filecmp.cmp(source, target, False)
     try:
         with atomic(target, brief=True) as draft:
             shutil.copyfile(source, draft)

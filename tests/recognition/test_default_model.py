@@ -40,10 +40,11 @@ def test_it_needs_no_scikit_learn_and_no_dataset(bench):
     assert out.endswith("set()\n")
 
 
-def test_noise_a_siren_and_a_test_tone_are_unknown():
+def test_noise_hum_a_siren_and_a_test_tone_are_unknown():
     noise = np.random.default_rng(0).normal(size=len(TIME))
     siren = np.sin(2 * np.pi * 900 * TIME + 100 * np.sin(2 * np.pi * 3 * TIME))
-    for samples in (noise, np.cumsum(noise), siren, np.sin(2 * np.pi * 1000 * TIME)):
+    tones = [np.sin(2 * np.pi * hertz * TIME) for hertz in (50, 60, 1000)]
+    for samples in (noise, noise[::-1], np.cumsum(noise), siren, *tones):
         answer = instbench.load_model().predict(samples, RATE)
         assert (answer.label, answer.family) == ("unknown", "unknown")
 
@@ -66,6 +67,12 @@ def test_its_neighbours_are_the_published_features(bench):
     in_order = values[dataset.targets[:, 0].argsort(kind="stable")]
     expected = squashed((in_order - weights.centre) / weights.scale) @ weights.whitening
     assert np.abs(weights.points[: len(dataset)] - expected).max() < 0.01
+
+
+def test_channels_that_cancel_are_heard_as_in_a_file():
+    note = np.sin(2 * np.pi * 220 * TIME) * np.exp(-3 * TIME)
+    model = instbench.load_model()
+    assert model.predict(np.c_[note, -note], RATE) == model.predict(note, RATE)
 
 
 def test_it_names_drum_machines_that_it_has_not_heard(examples):

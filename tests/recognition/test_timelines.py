@@ -8,7 +8,7 @@ from support import read_csv, write_note
 import instbench
 from instbench.features.given import extractor_of
 from instbench.recognition import hearing
-from instbench.recognition.notes import NoteFinder, Sounds
+from instbench.recognition.notes import NoteFinder, Sounds, Span
 from instbench.recognition.sorting import folder_name
 
 RATE = 16_000
@@ -84,6 +84,18 @@ def test_a_finger_noise_is_not_the_note(gap):
     assert note.start == pytest.approx(0.05 + gap, abs=0.03)
 
 
+@pytest.mark.parametrize("decibels", [-30, -45, -55])
+@pytest.mark.parametrize("kind", ["hum", "hiss"])
+def test_steady_background_is_no_note_and_no_part_of_one(kind, decibels):
+    note, pause = pluck(220, 1, decay=2), np.zeros(2 * RATE)
+    notes = np.r_[pause, note, pause, note, pause]
+    hum = np.sin(2 * np.pi * 50 * np.arange(len(notes)) / RATE)
+    background = hum if kind == "hum" else np.random.default_rng(0).normal(size=len(notes))
+    sounds = Sounds.of(notes + background * 10 ** (decibels / 20) / 2, RATE)
+    assert [each.start for each in sounds.notes] == pytest.approx([2, 5], abs=0.03)
+    assert [sounds.is_audible(Span(n, n + 1)) for n in range(4)] == [False, False, True, False]
+
+
 def test_vibrato_a_swell_an_abrupt_end_and_noise_are_one_sound():
     held = pluck(330, 3, decay=0, vibrato=0.03)
     noise = np.random.default_rng(0).normal(size=3 * RATE)
@@ -129,6 +141,18 @@ def test_sorting_moves_and_replaces_nothing(bench, tune, options):
     assert [file.read_bytes() for file in (*files, *placed)] == before + before[:3]
     assert {file.is_symlink() for file in placed} == {not options}
     assert "dataset's audio" in bench(PREDICT, "library", "--sort-into", "notes", status=1).err
+
+
+def test_links_are_no_copies_and_a_table_in_the_workspace_forbids_no_folder(bench, tune):
+    rows = [
+        f"{path.relative_to(bench.root)},{path.parent.name}"
+        for path in bench.root.glob("notes/*/*")
+    ]
+    bench.write("table.csv", "\n".join(["path,label", *rows]))
+    bench("build-manifest table.csv")
+    for options in ([], ["--copy"], ["--copy"]):
+        bench(PREDICT, "tune.wav", "--sort-into", "sorted", *options)
+    assert sorted(file.is_symlink() for file in bench.root.glob("sorted/*/*")) == [False, True]
 
 
 def test_each_label_has_a_plain_folder_name_of_its_own():

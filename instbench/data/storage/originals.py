@@ -52,8 +52,13 @@ class Originals:
         for folder, what in self._folders.items():
             if _identity(folder) in above or real.is_relative_to(os.path.realpath(folder)):
                 return what
-        if real.suffix.lower() in AUDIO_SUFFIXES and above & self._audio_folders:
-            return _AUDIO
+        if real.suffix.lower() in AUDIO_SUFFIXES and (folders := above & self._audio_folders):
+            if os.path.lexists(real):
+                return _AUDIO
+            # A table in the workspace makes all of that its audio's folder.
+            root = self.workspace.root.resolve()
+            if folders - _identities([root, *root.parents]):
+                return "would lie among a dataset's audio"
         if not os.path.isfile(real):
             return None
         identity = _identity(real)

@@ -10,7 +10,7 @@ from collections.abc import Collection, Generator
 from contextlib import closing
 from gzip import BadGzipFile
 from pathlib import Path, PureWindowsPath
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from instbench.errors import InstbenchError
 from instbench.progress import progress_bar
@@ -76,6 +76,17 @@ def _write(content: IO[bytes], target: Path) -> None:
         shutil.copyfileobj(content, file, 2**20)
 
 
+class _StrictHeader(tarfile.TarInfo):
+    """tarfile takes a damaged header for the archive's end, and would drop the files after it."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(archive)
+        except (tarfile.InvalidHeaderError, tarfile.TruncatedHeaderError) as error:  # type: ignore[attr-defined]
+            raise tarfile.ReadError(error) from None
+
+
 def _tar(file: Path, _name: str) -> Generator[_Member, None, None]:
     from isal import igzip
 
@@ -83,7 +94,9 @@ def _tar(file: Path, _name: str) -> Generator[_Member, None, None]:
         is_gzip = raw.read(2) == _GZIP_SIGNATURE
     # ISA-L inflates twice as fast as zlib.
     opener: Any = igzip.open if is_gzip else open
-    with opener(file, "rb") as stream, tarfile.open(fileobj=stream) as archive:
+    # Zeros end an archive, but another may have been appended.
+    options: Any = {"tarinfo": _StrictHeader, "ignore_zeros": True}
+    with opener(file, "rb") as stream, tarfile.open(fileobj=stream, **options) as archive:
         while member := archive.next():
             # tarfile would keep every header, and NSynth has 300,000.
             archive.members.clear()  # type: ignore[attr-defined]

@@ -1,6 +1,7 @@
 """Guignard and Kehoe's experiments. They record nothing on the leaderboard."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from instbench.api import AnyPath
 from instbench.api.opening import AnyDataset, Names, listed, open_dataset, writable
@@ -8,11 +9,12 @@ from instbench.errors import UsageError
 from instbench.evaluation.plan import Plan
 from instbench.features.variations import EVERYDAY
 from instbench.progress import log
-from instbench.report.figures import save_figure
-from instbench.studies.guignard_kehoe import exploration, figures, stability
+from instbench.studies.guignard_kehoe import exploration, stability
 from instbench.studies.guignard_kehoe import tables as tables
-from instbench.studies.guignard_kehoe.report import Report, write_report
 from instbench.workspace import DEFAULT_DATASET
+
+if TYPE_CHECKING:
+    from instbench.studies.guignard_kehoe.report import Report
 
 
 def explore_kmeans(
@@ -32,7 +34,10 @@ def explore_pca(
     subsets = exploration.subsets_of(opened, [exploration.GUITARS])
     found = [exploration.project(subset, features) for subset in subsets]
     if target:
-        save_figure(figures.pca_figure(found), target)
+        from instbench.report.figures import save_figure
+        from instbench.studies.guignard_kehoe.figures import pca_figure
+
+        save_figure(pca_figure(found), target)
         log.info("Wrote %s.", target)
     return found
 
@@ -47,7 +52,10 @@ def explore_peaks(
     target = writable(opened, output) if output else None
     found = [exploration.spectrum_of(opened, n) for n in names or exploration.same_note(opened)]
     if target:
-        save_figure(figures.peaks_figure(found), target)
+        from instbench.report.figures import save_figure
+        from instbench.studies.guignard_kehoe.figures import peaks_figure
+
+        save_figure(peaks_figure(found), target)
         log.info("Wrote %s.", target)
     return found
 
@@ -76,8 +84,10 @@ def reproduce(
     guitars: Names = (),
     slow: bool = False,
     force: bool = False,
-) -> Report:
+) -> "Report":
     """Write every table and figure of the paper into a folder, beside the published values."""
+    from instbench.studies.guignard_kehoe.report import write_report
+
     opened = open_dataset(dataset)
     report = write_report(opened, opened.only(guitars).subset, Path(output), slow, force)
     for reason in report.left_out:

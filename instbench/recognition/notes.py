@@ -112,7 +112,10 @@ class NoteFinder:
         frames = sliding_window_view(signal, size)[:: self._step]
         self._waiting = signal[len(frames) * self._step :]
         window, length, edges = _analysis(size, self._rate)
-        spectra = spectrum_of((frames - frames.mean(axis=1, keepdims=True)) * window, length)
+        # NumPy transforms several frames at once only if it needn't pad them.
+        padded = np.zeros((len(frames), length), np.float32)
+        np.multiply(frames - frames.mean(axis=1, keepdims=True), window, out=padded[:, :size])
+        spectra = spectrum_of(padded, length)
         bins = np.pad(np.abs(spectra[:, : edges[-1]]) ** 2, ((0, 0), (0, 1)))
         power = np.add.reduceat(bins, edges[:-1], axis=1)
         # The fourth root lets weak bands count.

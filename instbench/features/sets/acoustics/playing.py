@@ -24,7 +24,7 @@ def speech_features(tracks: Tracks) -> dict[str, float]:
     """How soon each partial sounds. In brass, the high ones come last."""
     reached = np.maximum.accumulate(np.sqrt(tracks.power[:, :RISE_FRAMES]), axis=1)
     reached /= reached[:, -1:] + TINY
-    values, trust = dict[str, float](), tracks.trust
+    values, trust = {}, tracks.trust
     for name, lacking in (("rise", 1 - reached), ("delay", np.maximum(1 - 4 * reached, 0))):
         times = np.log(lacking.sum(axis=1) + 0.5)
         values[name] = usual = float(mean(times, trust / NUMBERS))
@@ -36,7 +36,7 @@ def speech_features(tracks: Tracks) -> dict[str, float]:
 
 def brightness_features(tracks: Tracks) -> dict[str, float]:
     """How each partial follows the level, and how the attack's balance differs from the rest."""
-    values, heard, seconds = {}, tracks.heard, tracks.seconds
+    values, heard, seconds = dict[str, float](), tracks.heard, tracks.seconds
     for name, weights in (("follows", heard), ("attack_follows", heard * (seconds < 0.2))):
         swing = tracks.total_level - mean(tracks.total_level, weights)
         slopes = tracks.levels @ (swing * weights) / ((swing * weights) @ swing + 20)

@@ -31,4 +31,4 @@ def test_best_on_studio32(bench):
     )
     instbench.fetch(dataset, SHARED / "studio32" / "clips")
     fresh = instbench.run("best", dataset, "grouped")
-    assert np.mean(np.array(fresh.predictions) == stored.predictions) >= 0.99
+    assert np.mean(np.array(fresh.result.predictions) == stored.predictions) >= 0.99

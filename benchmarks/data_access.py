@@ -21,14 +21,14 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from alternatives import ONE_THREAD, PEERS
+from corpora import FOLDER
 from joblib import Parallel, delayed
 from timing import Place, Timing
 
 from instbench.arrays import Floats
 from instbench.text_tables import Table
 
-PEERS = Path(__file__).resolve().parent / "peers"
-ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 CLASSES, CLIPS_A_CLASS = 2000, 10
 RECORDINGS, SEGMENTS_A_RECORDING = 50, 400
 # librosa rounds times down and we round them to the nearest, so they fall on whole samples.
@@ -184,9 +184,7 @@ def main() -> None:
     parts = {"audit": audit, "segments": segments, "archive": archive}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument(
-        "--folder", type=Path, default=Path(tempfile.gettempdir(), "instbench-audio")
-    )
+    parser.add_argument("--folder", type=Path, default=FOLDER)
     parser.add_argument("--seed", type=int, default=0, help="for other audio of the same kind")
     options = parser.parse_args()
     folder, rows = options.folder.resolve(), []

@@ -60,3 +60,10 @@ def log_sum_exp(values: Floats) -> Floats:
 def spectrum_of(signals: Floats, size: int) -> Array:
     """`fft.rfft` in single precision. With its default `norm`, NumPy works in double."""
     return np.fft.rfft(signals.astype(np.float32, copy=False), size, norm="forward") * size
+
+
+def windows(samples: Floats, length: int, hop: int = 1) -> Floats:
+    """`sliding_window_view(samples, length)[::hop]`, whose checks cost more than our sums."""
+    shape = ((len(samples) - length) // hop + 1, length)
+    strides = (hop * samples.itemsize, samples.itemsize)
+    return np.ndarray(shape, samples.dtype, samples, strides=strides)

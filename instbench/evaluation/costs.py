@@ -9,7 +9,7 @@ from instbench.evaluation.ensembles import AnyPlan, plans_in, wishes_of
 from instbench.evaluation.plan import Plan
 from instbench.evaluation.protocol import Protocol
 from instbench.evaluation.recipes import Recipe
-from instbench.features.costs import seconds_to_compute, seconds_to_read
+from instbench.features.costs import seconds_for_share, seconds_to_compute, seconds_to_read
 from instbench.features.registry import JOINER
 from instbench.features.store import Tables, Wish
 from instbench.models.registry import BUILT_IN_MODELS
@@ -45,8 +45,7 @@ def seconds_of_features(wishes: Iterable[Wish], tables: Tables) -> float:
     seconds = reading = 0.0
     for dataset, features in sets.values():
         share = tables.missing_share(dataset, features)
-        shares = (0, share) if features.variation else (share, 0)
-        seconds += seconds_to_compute(features.name, dataset.clips, *shares)
+        seconds += seconds_for_share(features, dataset.clips, share)
         reading = max(reading, share * seconds_to_read(dataset.clips))
     return seconds + reading
 

@@ -25,6 +25,12 @@ def seconds_to_compute(
     return _seconds([own], clips) * plain + _seconds([own, _VARYING], clips) * variants
 
 
+def seconds_for_share(features: Extractor, clips: Sequence[Clip], share: float) -> float:
+    """The same for one set or one variant, of which that share is missing."""
+    shares = (0, share) if features.variation else (share, 0)
+    return seconds_to_compute(features.name, clips, *shares)
+
+
 def is_quick(features: Extractor, clips: Sequence[Clip]) -> bool:
     """Whether another recipe's first result may wait for it."""
     return all(

@@ -8,7 +8,7 @@ from instbench.data.clip import Clip
 from instbench.data.dataset import Dataset
 from instbench.data.storage.reading import find_sounds
 from instbench.errors import InstbenchError
-from instbench.features.costs import seconds_to_compute, seconds_to_read
+from instbench.features.costs import seconds_for_share, seconds_to_read
 from instbench.features.extraction import TONE, Outcome, Request, extract
 from instbench.features.extractor import Extractor
 from instbench.features.freshness import Check, Checker, setting_of, tone_request
@@ -187,6 +187,5 @@ def _seconds(drafts: Sequence[Draft], clips: Sequence[Clip]) -> float:
     seconds = seconds_to_read(clips)
     for draft in drafts:
         share = len(draft.table.missing) / len(clips)
-        shares = (0, share) if draft.features.variation else (share, 0)
-        seconds += seconds_to_compute(draft.features.name, clips, *shares)
+        seconds += seconds_for_share(draft.features, clips, share)
     return seconds / cores()

@@ -7,6 +7,7 @@ import numpy as np
 
 from instbench.arrays import Array, Floats
 from instbench.audio import resample
+from instbench.numerics import windows
 
 VERSION = 1
 RATE = 22_050
@@ -46,9 +47,7 @@ def short_time_spectra(samples: Floats, frame: int = FRAME, hop: int = HOP) -> I
     """
     padded = np.zeros(len(samples) + frame, np.float32)
     padded[frame // 2 :][: len(samples)] = samples
-    # As `sliding_window_view`, whose checks take as long as a short clip's transform.
-    shape, size = (1 + len(samples) // hop, frame), padded.itemsize
-    frames = np.ndarray(shape, np.float32, padded, strides=(hop * size, size))
+    frames = windows(padded, frame, hop)
     for start in range(0, len(frames), FRAMES_AT_ONCE):
         # With the default `norm`, numpy converts float32 to float64 and back, several times slower.
         yield np.fft.rfft(frames[start : start + FRAMES_AT_ONCE] * _hann(frame), norm="forward")

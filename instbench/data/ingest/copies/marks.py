@@ -13,7 +13,8 @@ import numpy as np
 
 from instbench.arrays import Array, Floats, Ints
 from instbench.data.ingest.copies.neighbours import neighbours
-from instbench.data.ingest.copies.signals import BAND_RATE, windows
+from instbench.data.ingest.copies.signals import BAND_RATE
+from instbench.numerics import windows
 
 MARK = np.dtype([("bits", "<u8", 2), ("time", "<i4")])
 _BITS = 128

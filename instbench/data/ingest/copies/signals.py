@@ -43,10 +43,3 @@ def fold(samples: Floats, length: int) -> Floats:
     folded = samples[:whole].reshape(-1, length).sum(axis=0)
     folded[: len(samples) - whole] += samples[whole:]
     return folded
-
-
-def windows(samples: Floats, length: int, hop: int = 1) -> Floats:
-    """`sliding_window_view(samples, length)[::hop]`, whose checks cost more than our sums."""
-    shape = ((len(samples) - length) // hop + 1, length)
-    strides = (hop * samples.itemsize, samples.itemsize)
-    return np.ndarray(shape, samples.dtype, samples, strides=strides)
